@@ -1,0 +1,1 @@
+"""Everything Consilium does that needs no window: files, methods, models and training."""

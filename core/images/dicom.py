@@ -1,0 +1,107 @@
+"""DICOM files: stored pixels through the modality stage, ready for a window."""
+
+from typing import BinaryIO
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.pixels import apply_color_lut, get_decoder
+
+from core.errors import UnreadableImageError
+from core.images import dicom_codecs
+from core.images.dicom_tags import contrasts, frame_group, lookup_table, numbers, pair, word
+from core.images.display import Window
+from core.images.image import Acquisition, Image, check_size, without_false_colour
+from core.types import Array
+
+_PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PROJECTIONS = ("CR", "DX", "MG", "RG", "RF", "XA")
+
+
+def read_dicom(file: BinaryIO) -> Image:
+    """Decode the first frame of a DICOM file, with or without its preamble."""
+    tags = pydicom.dcmread(file, force=True)
+    stored = _stored(tags)
+    photometric = word(tags, "PhotometricInterpretation")
+    padding = None
+    if photometric == "PALETTE COLOR" or stored.ndim == 3:
+        colour = stored if stored.ndim == 3 else apply_color_lut(stored, tags)[..., :3]
+        bits = tags.BitsStored if stored.ndim == 3 else 8 if colour.max() < 256 else 16
+        values = without_false_colour(colour.astype(np.float32) if colour.itemsize > 2 else colour)
+        windows = [Window.between(0, 2**bits - 1), *contrasts(tags)]
+    else:
+        values, padding = _modality(stored, tags), _padding(stored, tags)
+        windows = [*contrasts(tags), Window.spanning(values if padding is None else values[~padding])]
+
+    modality = word(tags, "Modality")
+    spacing, detector = pair(tags, "PixelSpacing"), pair(tags, "ImagerPixelSpacing")
+    height, width = spacing or detector or pair(tags, "PixelAspectRatio") or (1, 1)
+    uncorrected = modality in _PROJECTIONS and not word(tags, "PixelSpacingCalibrationType")
+    inverted, notices = _polarity(photometric, word(tags, "PresentationLUTShape"))
+    if (frames := int(max(numbers(tags, "NumberOfFrames"), default=1))) > 1:
+        notices += (f"The file has {frames} frames; this is the first.",)
+    return Image(
+        values,
+        tuple(windows),
+        inverted,
+        padding,
+        spacing_mm=spacing or detector,
+        spacing_at_detector=spacing is None or (uncorrected and detector in (None, spacing)),
+        pixel_aspect=height / width,
+        acquisition=Acquisition(modality, word(tags, "BodyPartExamined"), word(tags, "ViewPosition")),
+        notices=notices,
+    )
+
+
+def _stored(tags: Dataset) -> Array:
+    if not any(tags.get(keyword) for keyword in _PIXEL_ELEMENTS):
+        raise UnreadableImageError("this DICOM file holds no pixel data, or is cut off before them")
+    check_size(tags.Rows, tags.Columns)
+    if "TransferSyntaxUID" not in tags.file_meta:
+        implicit, little = tags.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        tags.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    if not numbers(tags, "NumberOfFrames"):
+        tags.NumberOfFrames = 1
+    syntax = tags.file_meta.TransferSyntaxUID
+    plugin = dicom_codecs.PLUGIN if syntax in dicom_codecs.CODECS else ""
+    try:
+        stored, _ = get_decoder(syntax).as_array(tags, index=0, decoding_plugin=plugin)
+    except NotImplementedError as error:
+        raise UnreadableImageError(f"this DICOM encoding is not supported: {syntax.name}") from error
+    except (ValueError, RuntimeError) as error:
+        raise UnreadableImageError(
+            f"the DICOM pixel data ({syntax.name}) are truncated or damaged: {error}"
+        ) from error
+    return stored.astype(stored.dtype.newbyteorder("="), copy=False)
+
+
+def _modality(stored: Array, tags: Dataset) -> Array:
+    """Apply the modality table or the rescale (PS3.3 C.11.1)."""
+    if tables := tags.get("ModalityLUTSequence"):
+        entries, first, _ = lookup_table(tables[0])
+        return np.take(entries, stored.astype(np.int32) - first, mode="clip")
+    rescale = frame_group(tags, "PixelValueTransformationSequence")
+    slope = next(iter(numbers(rescale, "RescaleSlope")), 1) or 1
+    intercept = next(iter(numbers(rescale, "RescaleIntercept")), 0)
+    if (slope, intercept) == (1, 0) and stored.dtype.kind != "f" and tags.BitsAllocated > 1:
+        return stored
+    return np.nan_to_num(stored.astype(np.float32) * slope + intercept, posinf=0, neginf=0)
+
+
+def _padding(stored: Array, tags: Dataset) -> Array | None:
+    if not (ends := numbers(tags, "PixelPaddingValue")):
+        return None
+    ends += numbers(tags, "PixelPaddingRangeLimit")
+    # Writers often give a signed value the unsigned representation.
+    limits = np.array(ends, np.int64).astype(stored.dtype)
+    padding: Array = (stored >= limits.min()) & (stored <= limits.max())
+    return padding if padding.any() else None
+
+
+def _polarity(photometric: str, shape: str) -> tuple[bool, tuple[str, ...]]:
+    """Whether low values are white. Either tag can say so; both together invert once."""
+    said = (photometric == "MONOCHROME1", shape == "INVERSE")
+    if shape in ("IDENTITY", "INVERSE") and said[0] != said[1]:
+        return True, (f"The polarity tags disagree ({photometric}, {shape}); low values show white.",)
+    return any(said), ()

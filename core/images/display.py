@@ -1,0 +1,67 @@
+"""The last stage of the display chain: modality values to 8-bit grey (DICOM PS3.3 C.11.2)."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from core.types import Array
+
+
+@dataclass(frozen=True)
+class Window:
+    """A range of values spread from black to white, on a straight or a sigmoid curve."""
+
+    centre: float
+    width: float
+    sigmoid: bool = False
+
+    @classmethod
+    def between(cls, low: float, high: float) -> "Window":
+        """The straight window that shows `low` as black and `high` as white."""
+        return cls((low + high) / 2, high - low) if high > low else cls(low + 0.5, 1.0)
+
+    @classmethod
+    def spanning(cls, values: Array) -> "Window":
+        """The window for values that come with none: 8-bit as they are, others by their range."""
+        if values.dtype == np.uint8 or values.size == 0:
+            return cls.between(0, 255)
+        return cls.between(float(values.min()), float(values.max()))
+
+    def brightness(self, values: Array) -> Array:
+        """Brightness from 0 to 1 for each value."""
+        offset = (values.astype(np.float32) - np.float32(self.centre)) / np.float32(self.width)
+        brightness: Array = 0.5 + 0.5 * np.tanh(2 * offset) if self.sigmoid else offset + 0.5
+        return brightness.clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file's own contrast curve, with entries from 0 to 1, stretched over a window."""
+
+    entries: Array
+    centre: float
+    width: float
+
+    def brightness(self, values: Array) -> Array:
+        """Brightness from 0 to 1 for each value."""
+        position = Window(self.centre, self.width).brightness(values) * (len(self.entries) - 1)
+        brightness: Array = self.entries[np.rint(position).astype(np.intp)]
+        return brightness
+
+
+Contrast: TypeAlias = Window | Table
+
+
+def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Array:
+    """Map modality values, grey or RGB, to 8 bits. Inversion follows the contrast curve."""
+    if values.dtype == np.uint8 and contrast == Window.between(0, 255) and not inverted:
+        return values
+    levels = 256**values.itemsize
+    if values.dtype.kind in "iu" and values.size > levels:
+        unsigned = np.dtype(f"u{values.itemsize}")
+        table = to_display(np.arange(levels, dtype=unsigned).view(values.dtype), contrast, inverted)
+        return table[values.view(unsigned)]
+    brightness = contrast.brightness(values)
+    display: Array = np.rint((1 - brightness if inverted else brightness) * 255).astype(np.uint8)
+    return display

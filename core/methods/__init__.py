@@ -1,0 +1,1 @@
+"""Image processing as pure functions of arrays. Pictures are 8-bit, masks boolean."""

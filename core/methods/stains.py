@@ -1,0 +1,26 @@
+"""Nuclei of an H&E field, by colour deconvolution (Ruifrok and Johnston 2001)."""
+
+import cv2
+import numpy as np
+
+from core.methods import contrast, thresholds
+from core.types import Array
+
+
+def haematoxylin(picture: Array) -> Array:
+    """The amount of nuclear stain, as a grey picture in which more is brighter."""
+    from skimage.color import rgb2hed  # kept off the path to the first window
+
+    colour = contrast.rgb(picture).astype(np.float32)
+    glass = np.maximum(np.percentile(colour[::4, ::4], 99, axis=(0, 1)), 1).astype(np.float32)
+    amount = rgb2hed((colour / glass).clip(1 / 255, 1))[..., 0]
+    scaled: Array = (255 * amount / max(np.percentile(amount, 99.5), 0.01)).clip(0, 255).astype(np.uint8)
+    return scaled
+
+
+def nuclei(stain: Array) -> Array:
+    """Pixels that hold more stain than both the field's Otsu level and their surroundings."""
+    smooth = cv2.GaussianBlur(stain, (0, 0), max(stain.shape) / 800)
+    around = cv2.blur(stain, (max(stain.shape) // 40 + 1,) * 2)
+    found: Array = thresholds.otsu(smooth) & (smooth > around)
+    return found

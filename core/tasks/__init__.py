@@ -1,0 +1,34 @@
+"""The clinical questions. Each public module here that defines `TASK` adds one."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from core.errors import UsageError
+from core.tasks.declaration import Kind, Task
+
+
+@cache
+def all_tasks() -> tuple[Task, ...]:
+    """Every task, each kind's home task before the others of its kind."""
+    modules = (importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__))
+    tasks: list[Task] = [module.TASK for module in modules if hasattr(module, "TASK")]
+    return tuple(sorted(tasks, key=lambda task: (task.kind.title, task.name != task.kind.home)))
+
+
+def task_named(name: str) -> Task:
+    """The task with this name, in any letter case."""
+    for task in all_tasks():
+        if task.name == name.lower():
+            return task
+    raise UsageError(f"there is no task {name!r}; choose from {', '.join(t.name for t in all_tasks())}")
+
+
+def all_kinds() -> tuple[Kind, ...]:
+    """Every kind of image that some task reads."""
+    return tuple(dict.fromkeys(task.kind for task in all_tasks()))
+
+
+def tasks_for(kind: Kind) -> tuple[Task, ...]:
+    """The tasks that read a kind of image."""
+    return tuple(task for task in all_tasks() if task.kind is kind)

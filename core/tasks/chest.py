@@ -1,0 +1,72 @@
+"""Frontal chest films: what the tuberculosis and the opacity tasks share."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from core.methods import contrast, geometry, regions
+from core.steps import Picture, Step
+from core.steps.common import GREY, STRETCH, outline_scores, resized
+from core.steps.outlines import learned_mask
+from core.tasks.declaration import Kind, Network
+from core.tasks.recipe import Recipe, Variation
+from core.types import Array
+
+FRAME = resized(GREY, 512, 512)
+SCORES = outline_scores("chest-tb")
+LUNGS = learned_mask(SCORES, "lung fields", count=2)
+LUNG_FIELDS = replace(LUNGS, name="lung-fields", title="Lung fields")
+VARIATION = Variation(rotation=10, zoom=(0.85, 1.15), softest=0.3)
+_HAZY = replace(VARIATION, zoom=(0.7, 1.25), rotation=15, softest=0.5, haze=0.6)
+SMALL = resized(FRAME, 224, 224)
+
+
+def _lung_box(scores: Array) -> Array:
+    """Both lungs with a margin. Dense disease can hide a lung, so the box always spans the middle."""
+    box = geometry.mask_box(regions.largest(scores > 0, 2), margin=0.08)
+    return np.concatenate([np.minimum(box[:2], (0.25, 0.25)), np.maximum(box[2:], (0.6, 0.75))])
+
+
+LUNG_BOX = Step("lung-box", "Lung box", "The box around both lungs.", _lung_box, (SCORES,))
+
+
+def lung_crop(source: Step, side: int) -> Step:
+    """The step that cuts the lungs out of `source` as a square with its grey levels stretched."""
+
+    def crop(film: Array, box: Array) -> Array:
+        return contrast.stretch(geometry.resize(geometry.cut(film, box), side, side))
+
+    explanation = "Cuts away borders and markers, which betray the hospital, and evens out the exposure."
+    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), look=Picture(), box=LUNG_BOX)
+
+
+def _check_lungs(scores: Array) -> str | None:
+    """A frontal film shows lung on both sides of a gap; a lateral film shows one mass."""
+    lungs = regions.largest(scores > 0, 2, least_share=0.05)
+    if lungs.mean() < 0.05 or cv2.connectedComponents(lungs.astype(np.uint8))[0] < 3:
+        return "two lung fields cannot be found side by side, as on a lateral film"
+    return None
+
+
+CHEST_FILM = Kind(
+    title="frontal chest film",
+    home="chest-tb",
+    colour=False,
+    frame=FRAME,
+    mask=LUNGS,
+    scores=SCORES,
+    segmenter=Network("segmenter", "Lung fields", SMALL, STRETCH.on(SMALL), Recipe("u-mobilenet", _HAZY, 100, 3e-3)),
+    modalities=("CR", "DX", "RG"),
+    views=("PA", "AP"),
+    upright=True,
+    check=_check_lungs,
+    summaries={
+        ("normal", "normal"): "Neither signs of tuberculosis nor lung opacity were seen.",
+        ("tuberculosis", "opacity"): "The lungs show opacity. Tuberculosis is one of several possible causes.",
+        ("tuberculosis", "normal"): "The film looks abnormal in a way that could be tuberculosis, "
+        "without the opacity of a pneumonia.",
+        ("normal", "opacity"): "The lungs show opacity that does not resemble tuberculosis. "
+        "That does not rule it out.",
+    },
+)

@@ -1,0 +1,79 @@
+"""Lung opacity on a chest film, with COVID-19 against other pneumonia beneath it (Songram et al. 2022)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from core.methods import contrast
+from core.steps import Step
+from core.steps.common import CLAHE, GREY, fitted
+from core.tasks.chest import CHEST_FILM, LUNG_FIELDS, SMALL, VARIATION, lung_crop
+from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
+from core.tasks.recipe import Recipe
+from core.types import Array
+
+_TEMPLATE = fitted("chest-covid", "template")
+STANDARDISED = Step(
+    "template",
+    "Template standardisation",
+    "Gives the film the mean and the spread of the average training film.",
+    contrast.standardise,
+    (GREY, _TEMPLATE),
+)
+
+
+def _fit_template(films: list[Array]) -> Array:
+    template: Array = np.mean([(film.mean(), film.std()) for film in films], axis=0)
+    return template
+
+
+_VARIATION = replace(VARIATION, softest=0.55)
+# File size follows the label in the training set, so every member starts from the smallest.
+_LUNGS = lung_crop(SMALL, 224)
+_HYBRID = Recipe("cnn-lstm", replace(_VARIATION, tone=0.7), 25, 1e-3, batch=64)
+
+TASK = Task(
+    name="chest-covid",
+    title="Lung opacity",
+    kind=CHEST_FILM,
+    labels={"normal": "No opacity", "covid-19": "COVID-19", "pneumonia": "Other pneumonia"},
+    findings=(
+        Finding("normal", "No lung opacity seen", ("normal",)),
+        Finding("opacity", "Lung opacity", ("covid-19", "pneumonia"), serious=True),
+    ),
+    alarms=(Alarm("opacity", ("covid-19", "pneumonia")),),
+    members=(
+        Network("dinov2", "DINOv2", SMALL, _LUNGS, Recipe("dinov2", _VARIATION, 20, 6e-4, batch=64, integer=True)),
+        Network("efficientnet", "EfficientNet", SMALL, _LUNGS, Recipe("efficientnet", _VARIATION, 25, 8e-4, batch=64)),
+        Network("cnn-lstm", "CNN-LSTM", SMALL, CLAHE.on(STANDARDISED.on(SMALL, _TEMPLATE)), _HYBRID, published=True),
+    ),
+    views=(STANDARDISED, LUNG_FIELDS),
+    fitted={"template": (SMALL, _fit_template)},
+    # Without these, every film from a second hospital would be a COVID-19 film.
+    borrowed=("chest-tb", "normal"),
+    outside="chest-tb",
+    baselines=(
+        *(
+            Network(f"frozen-{trunk}", trunk, SMALL, SMALL, replace(_HYBRID, architecture=f"frozen-{trunk}", epochs=10, learning_rate=3e-3))
+            for trunk in ("vgg16", "resnet50", "inception")
+        ),
+        Network("cnn-lstm-unprocessed", "CNN-LSTM without steps 1 and 2", SMALL, SMALL, _HYBRID),
+    ),
+    paper=Paper(
+        "Songram et al. 2022, doi:10.11591/ijeecs.v25.i2.pp867-874",
+        {"frozen-vgg16": 0.64, "frozen-resnet50": 0.64, "frozen-inception": 0.68, "cnn-lstm-unprocessed": 0.70, "cnn-lstm": 0.72},
+        "The paper tested on 150 other films. Our three-way figures are flattered: "
+        "the COVID-19 films come from hospitals of their own.",
+    ),
+    data="The COVID-19 Radiography Database (Chowdhury et al. 2020; Rahman et al. 2020), COVID-QU-Ex "
+    "(Tahir et al. 2021), NIH ChestX-ray14 (Wang et al. 2017) and the normal training films of `chest-tb`. "
+    "Outside films: Cohen et al. 2020 and the COVID-Net team's Actualmed and Figure 1 sets. "
+    "All are offered for research; several are non-commercial, and their formal licences are unverified.",
+    caveat="The split between COVID-19 and other pneumonia mostly reflects the hospital, not the cause.",
+    not_assessed="The cause of an opacity; other chest disease, such as cancer, pneumothorax or fractures.",
+    known_failures=(
+        "Every COVID-19 training film comes from one collection, so the three-way split learns the hospital.",
+        "The COVID-19 label describes the patient; some of those films look normal.",
+        "The NIH labels were mined from reports and are noisy.",
+    ),
+)

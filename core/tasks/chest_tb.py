@@ -1,0 +1,74 @@
+"""Signs of tuberculosis on a chest film (Hwa et al. 2020)."""
+
+from dataclasses import replace
+
+from core.steps import Step
+from core.steps.common import CLAHE, EDGES, TOGGLE, resized
+from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop
+from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
+from core.tasks.recipe import Recipe
+
+ENHANCED = CLAHE.on(resized(FRAME, 250, 250))
+EDGE = EDGES.on(TOGGLE.on(ENHANCED), sigma=1.0, low=30.0, high=70.0)
+
+_MILD = replace(VARIATION, zoom=(0.9, 1.2), tone=0.7, softest=0.5)
+_VGG = Recipe("vgg16", _MILD, 50, 1e-4, batch=16, integer=True)
+_INCEPTION = Recipe("inception", _MILD, 60, 1e-4, batch=16)
+
+
+def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
+    return Network(name, title, FRAME, picture, recipe, published=True)
+
+
+_MODERN = (
+    Network("dinov2", "DINOv2", FRAME, lung_crop(FRAME, 224), Recipe("dinov2", VARIATION, 50, 6e-4, integer=True)),
+    Network("efficientnet", "EfficientNet", FRAME, lung_crop(FRAME, 288), Recipe("efficientnet", VARIATION, 70, 6e-4)),
+)
+
+TASK = Task(
+    name="chest-tb",
+    title="Tuberculosis screen",
+    kind=CHEST_FILM,
+    labels={"normal": "No signs of tuberculosis", "tuberculosis": "Could be tuberculosis"},
+    findings=(
+        Finding("normal", "No signs of tuberculosis", ("normal",)),
+        Finding("tuberculosis", "Abnormal, could be tuberculosis", ("tuberculosis",), serious=True),
+    ),
+    alarms=(Alarm("tuberculosis", ("tuberculosis",)),),
+    members=(
+        *_MODERN,
+        _published("vgg16-enhanced", "VGG16 enhanced", ENHANCED, _VGG),
+        _published("vgg16-edge", "VGG16 edge", EDGE, _VGG),
+        _published("inception-enhanced", "Inception enhanced", ENHANCED, _INCEPTION),
+        _published("inception-edge", "Inception edge", EDGE, _INCEPTION),
+    ),
+    views=(LUNG_FIELDS,),
+    outside="chest-covid",
+    baselines=tuple(
+        replace(network, name=f"{network.name}-{site}", sources=(site,))
+        for site in ("shenzhen", "montgomery")
+        for network in _MODERN
+    ),
+    paper=Paper(
+        "Hwa et al. 2020, doi:10.11591/ijai.v9.i4.pp713-720",
+        {
+            "vgg16-enhanced": 0.910,
+            "vgg16-edge": 0.897,
+            "inception-enhanced": 0.821,
+            "inception-edge": 0.821,
+            "vgg16-enhanced + vgg16-edge + inception-enhanced": 0.936,
+            "vgg16-enhanced + vgg16-edge + inception-enhanced + inception-edge": 0.897,
+        },
+        "The paper's 78 test films also chose its best combination. Ours are other films, and chose nothing.",
+    ),
+    data="The Montgomery and Shenzhen sets of the US National Library of Medicine (Jaeger et al. 2014), "
+    "published for research, with lung masks by Candemir et al. 2014 and Stirenko et al. 2018 "
+    "(the latter reported as CC BY-NC-SA 4.0).",
+    not_assessed="Other chest disease, such as cancer, pneumothorax, heart failure or fractures; "
+    "whether tuberculosis is active.",
+    known_failures=(
+        "The models saw only healthy and tuberculous chests, so any other disease may be flagged.",
+        "Old, inactive disease counts as tuberculosis.",
+        "Both sites took upright films, mostly of adults. Bedside films and small children are outside them.",
+    ),
+)

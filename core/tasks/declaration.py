@@ -1,0 +1,183 @@
+"""What a task module declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from core.steps import Step
+from core.tasks.recipe import Perceptron, Recipe
+from core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    """Numbers measured on a step's result. `meanings` has a sentence for each, in order."""
+
+    name: str
+    title: str
+    source: Step
+    measure: Callable[[Array], dict[str, float]]
+    meanings: Mapping[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A neural network on a picture: a member, a segmenter or a baseline.
+
+    Training varies the result of `start` and runs the later steps on each variant. `sources`
+    limits training to some sources of the data set.
+    """
+
+    name: str
+    title: str
+    start: Step
+    input: Step
+    recipe: Recipe
+    published: bool = False
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """A member that classifies measured features."""
+
+    name: str
+    title: str
+    features: FeatureSet
+    recipe: Perceptron
+    published: bool = True
+
+    @property
+    def input(self) -> Step:
+        """The picture that the features are measured on."""
+        return self.features.source
+
+
+Member = Network | Machine
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """A kind of image, with what all of its tasks share.
+
+    Attributes
+    ----------
+    home
+        The task whose model folder holds this kind's recogniser and segmentation network.
+    frame
+        The picture at the size and shape of the training images.
+    mask
+        The default segmentation; its look names what it outlines.
+    scores, segmenter
+        The supplied logits of a learned segmentation, and the network that gives them.
+    unoutlined
+        Labels whose images have nothing to outline.
+    modalities, views, body_parts
+        DICOM values that fit. An empty tuple, like a missing tag, rules nothing out.
+    upright
+        Whether the models expect one orientation and one polarity.
+    check
+        A further test of the outline scores, which gives a reason to refuse or None.
+    summaries
+        One sentence for each combination of its tasks' findings, if it has several tasks.
+    """
+
+    title: str
+    home: str
+    colour: bool
+    frame: Step
+    mask: Step
+    scores: Step | None = None
+    segmenter: Network | None = None
+    unoutlined: tuple[str, ...] = ()
+    modalities: tuple[str, ...] = ()
+    views: tuple[str, ...] = ()
+    body_parts: tuple[str, ...] = ()
+    upright: bool = False
+    check: Callable[[Array], str | None] | None = None
+    summaries: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An answer that a task can give. It stands for one label of the data, or for several."""
+
+    name: str
+    headline: str
+    labels: tuple[str, ...]
+    serious: bool = False
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """Labels that must not be missed, which get a threshold set for 90% sensitivity."""
+
+    name: str
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """The publication behind a task's published members, and its figures by row of our tables."""
+
+    citation: str
+    accuracies: Mapping[str, float]
+    difference: str
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One clinical question.
+
+    Attributes
+    ----------
+    labels
+        The labels of the data set, each with its plain words.
+    findings
+        With two findings the first alarm's threshold decides between them; with more, the
+        likeliest leads.
+    fitted
+        Arrays to fit before the members: each name's source step, and the function that
+        takes its results on the training images.
+    borrowed
+        Another task's data set and the label taken from it as further training images.
+    outside
+        Another task's data set on which the card reports how often this one flags an image.
+    outlines
+        Rival segmentations that the card scores against the masks.
+    baselines
+        Networks that `evaluate --baselines` trains for comparison and that do not ship.
+    """
+
+    name: str
+    title: str
+    kind: Kind
+    labels: Mapping[str, str]
+    findings: tuple[Finding, ...]
+    alarms: tuple[Alarm, ...]
+    members: tuple[Member, ...]
+    views: tuple[Step, ...]
+    paper: Paper
+    data: str
+    not_assessed: str
+    known_failures: tuple[str, ...]
+    caveat: str | None = None
+    assumption: str | None = None
+    subtypes: tuple[str, ...] = ()
+    feature_sets: tuple[FeatureSet, ...] = ()
+    fitted: Mapping[str, tuple[Step, Callable[[list[Array]], Array]]] = field(default_factory=dict)
+    borrowed: tuple[str, str] | None = None
+    outside: str | None = None
+    outlines: tuple[Step, ...] = ()
+    baselines: tuple[Network, ...] = ()
+
+    def member(self, name: str) -> Member:
+        """The member with this name."""
+        return next(member for member in self.members if member.name == name)
+
+    def finding_of(self, label: str) -> Finding:
+        """The finding that a label of the data counts towards."""
+        return next(finding for finding in self.findings if label in finding.labels)
+
+    def columns(self, labels: tuple[str, ...]) -> list[int]:
+        """Where some labels stand in a vector of probabilities."""
+        return [list(self.labels).index(label) for label in labels]

@@ -1,0 +1,121 @@
+"""Four diagnoses of an H&E field of the endometrium (after Rulaningtyas et al. 2024)."""
+
+from core.methods import geometry, run_lengths, stains, texture
+from core.steps import Colours, Outline, Parameter, Picture, Step
+from core.steps.common import GREY, ORIGINAL, REDUCED, REGION
+from core.tasks.declaration import Alarm, FeatureSet, Finding, Kind, Machine, Network, Paper, Task
+from core.tasks.recipe import Perceptron, Recipe, Variation
+from core.types import Array
+
+
+def _field(source: Step, short: int, long: int) -> Step:
+    def resize(picture: Array) -> Array:
+        upright = picture.shape[0] > picture.shape[1]
+        return geometry.resize(picture, *((long, short) if upright else (short, long)))
+
+    return Step("field", f"Resized to {long} x {short}", "Fits the field to the size of the training fields.", resize, (source,))
+
+
+FRAME = _field(ORIGINAL, 384, 512)
+_GREY_FRAME = GREY.on(FRAME)
+
+PATTERN = Step(
+    "lbp",
+    "Local binary pattern",
+    "Codes each pixel by which of its eight neighbours are at least as bright.",
+    texture.binary_pattern,
+    (_GREY_FRAME,),
+)
+LEVELS = Step(
+    "levels",
+    "Grey levels",
+    "Merges similar greys, so that runs of equal pixels can form.",
+    run_lengths.quantise,
+    (_GREY_FRAME,),
+    (Parameter("levels", 16, 2, 128, "grey levels"),),
+)
+RUN_LENGTH = Step(
+    "run-length",
+    "Run-length map",
+    "How far the same grey level runs on through each pixel. Crowded nuclei make short runs.",
+    run_lengths.length_map,
+    (LEVELS,),
+    look=Colours("1 pixel", "16 or more"),
+)
+HAEMATOXYLIN = Step(
+    "haematoxylin",
+    "Haematoxylin",
+    "Separates the nuclear stain from the eosin by the colours that each absorbs.",
+    stains.haematoxylin,
+    (REDUCED.on(ORIGINAL, size=1024),),
+)
+NUCLEI = Step(
+    "nuclei",
+    "Nuclei",
+    "Pixels with more haematoxylin than the field and their own surroundings.",
+    stains.nuclei,
+    (HAEMATOXYLIN,),
+    look=Outline("nuclei"),
+)
+
+_MEANINGS = {
+    "grey_level_non_uniformity": "High when a few grey levels make up most runs.",
+    "run_length_non_uniformity": "High when most runs have the same length, as in fine texture.",
+    "run_percentage": "Runs per pixel; near 1 when neighbours seldom match.",
+    "low_grey_level_run_emphasis": "The weight of runs at low levels, such as dark nuclei.",
+    "high_grey_level_run_emphasis": "The weight of runs at high levels, such as pale stroma and lumens.",
+    "short_run_low_grey_level_emphasis": "The weight of short runs at low levels: fine dark grain.",
+    "short_run_high_grey_level_emphasis": "The weight of short runs at high levels: fine pale grain.",
+    "long_run_high_grey_level_emphasis": "The weight of long runs at high levels: wide pale spaces.",
+}
+
+
+def _run_features(name: str, title: str, levels: Step) -> FeatureSet:
+    explanation = "The quantised field, or the part of it that the user drew."
+    part = Step("part", "Measured part", explanation, geometry.cut, (levels, REGION), look=Picture(aligned=False))
+    return FeatureSet(name, title, part, run_lengths.features, _MEANINGS)
+
+
+GLRLM = _run_features("glrlm", "Run lengths of the grey image", LEVELS)
+LBP_GLRLM = _run_features("lbp-glrlm", "Run lengths of the binary pattern", LEVELS.on(PATTERN))
+
+_ELM = Perceptron("extreme-learning", tuple(range(2, 101, 2)))
+_VARIATION = Variation(rotation=180, zoom=(0.75, 1.4), shift=0.12, black_surround=False, colour=1.0, softest=0.55)
+
+TASK = Task(
+    name="endometrium",
+    title="Endometrial histology",
+    kind=Kind(title="H&E histology field", home="endometrium", colour=True, frame=FRAME, mask=NUCLEI, modalities=("SM", "GM", "XC")),
+    labels={"normal": "No lesion seen", "polyp": "Polyp", "hyperplasia": "Hyperplasia", "adenocarcinoma": "Adenocarcinoma"},
+    findings=(
+        Finding("normal", "No polyp, hyperplasia or carcinoma seen in this field", ("normal",)),
+        Finding("polyp", "Most like: endometrial polyp", ("polyp",)),
+        Finding("hyperplasia", "Most like: hyperplasia", ("hyperplasia",)),
+        Finding("adenocarcinoma", "Most like: endometrioid adenocarcinoma", ("adenocarcinoma",), serious=True),
+    ),
+    alarms=(Alarm("carcinoma", ("adenocarcinoma",)),),
+    members=(
+        Network("dinov2", "DINOv2", FRAME, _field(FRAME, 294, 392), Recipe("dinov2", _VARIATION, 50, 1e-3, flips=2)),
+        Network("efficientnet", "EfficientNet", FRAME, _field(FRAME, 288, 384), Recipe("efficientnet", _VARIATION, 60, 1e-3, flips=4)),
+        Machine("elm-glrlm", "Run-length ELM", GLRLM, _ELM),
+        Machine("elm-lbp-glrlm", "Pattern run-length ELM", LBP_GLRLM, _ELM),
+    ),
+    views=(PATTERN, RUN_LENGTH, HAEMATOXYLIN, NUCLEI),
+    feature_sets=(GLRLM, LBP_GLRLM),
+    paper=Paper(
+        "Rulaningtyas et al. 2024, doi:10.11591/ijeecs.v36.i2.pp961-971",
+        {"elm-glrlm": 0.913, "elm-lbp-glrlm": 0.713},
+        "The paper graded carcinomas on 150 private fields from one microscope. "
+        "Ours is a four-way diagnosis across many stains and exposures, split by case.",
+    ),
+    data="The endometrial fields of Sun et al. 2020 (doi:10.6084/m9.figshare.7306361.v2), offered to researchers "
+    "with citation. The outside fields are the same team's external set, so they do not show transfer "
+    "to another hospital.",
+    assumption="Assumes that this field is endometrium: the models cannot tell the organ.",
+    not_assessed="Atypia, tumour grade, non-endometrioid carcinomas and the rest of the specimen.",
+    known_failures=(
+        "Tissue from any other organ gets one of these four answers.",
+        "The source files some identical fields under two labels, mostly polyp and normal.",
+        "The magnification of the training fields, about 10x to 20x, is not recorded.",
+    ),
+)

@@ -1,0 +1,63 @@
+"""How a model is trained, as plain values, so that tasks can say it without importing torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How far training pictures are altered at random, to stand in for other clinics' files.
+
+    Attributes
+    ----------
+    rotation
+        Degrees either way.
+    zoom
+        Least and greatest magnification.
+    aspect, shift
+        Greatest stretch of one axis, and greatest move as a share of the side.
+    tone, colour
+        Strength of changes to brightness, contrast and gamma; and to tint, hue and saturation.
+    softest
+        The lowest share of its resolution that a picture may be resampled to; 1 turns off
+        resampling, blur, grain and compression.
+    haze
+        The share of pictures that get a bright patch, like dense disease over a lung.
+    """
+
+    rotation: float
+    zoom: tuple[float, float]
+    aspect: float = 1.15
+    shift: float = 0.06
+    mirror: bool = True
+    black_surround: bool = True
+    tone: float = 1.0
+    colour: float = 0.0
+    softest: float = 0.45
+    haze: float = 0.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The making of one network.
+
+    `architecture` is a key of `core.training.architectures.ARCHITECTURES`. `flips` is how many
+    mirrored copies (1, 2 or 4) the shipped network averages. `integer` makes it compute in
+    8 bits, about three times as fast and a little less exactly.
+    """
+
+    architecture: str
+    variation: Variation
+    epochs: int
+    learning_rate: float
+    batch: int = 32
+    flips: Literal[1, 2, 4] = 1
+    integer: bool = False
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """The making of a one-hidden-layer network on measured features."""
+
+    training: Literal["back-propagation", "extreme-learning"]
+    widths: tuple[int, ...]

@@ -1,0 +1,1 @@
+"""Data sets, fitting, export and evaluation. Nothing outside this package imports torch."""

@@ -1,0 +1,150 @@
+"""The networks. Each takes 8-bit pictures and returns logits and a map.
+
+A classifier's map is each place's contribution to each logit. A segmenter's is its result.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.training.networks import trunks
+from core.training.networks.trunks import Dino, Trunk
+
+Outputs = dict[str, Tensor]
+
+
+class Pooled(nn.Module):
+    """A trunk whose logits are a weighted mean of every place's logits, so its map is exact.
+
+    With `gated`, the weights are learned, and training steers them towards the mask.
+    """
+
+    def __init__(self, trunk: Trunk, width: int, classes: int, gated: bool = False) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.dropout = nn.Dropout2d(0.2)
+        self.head = nn.Conv2d(width, classes, 1)
+        self.head_gate = nn.Conv2d(width, 1, 1) if gated else None
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """Logits, their map, and the gate's logits if there is one."""
+        features = self.trunk(pictures)[-1]
+        local = self.head(self.dropout(features)).float()
+        if self.head_gate is None:
+            return {"logits": local.mean((2, 3)), "map": local}
+        gate = self.head_gate(features).float()
+        weights = gate.sigmoid() + 0.02
+        local = local * weights / weights.mean((2, 3), keepdim=True)
+        return {"logits": local.mean((2, 3)), "map": local, "gate": gate}
+
+
+class CnnLstm(nn.Module):
+    """MobileNetV3-small's last map, read row by row by an LSTM (Songram et al. 2022)."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.trunk = Trunk("mobilenet", features_only=True, out_indices=(4,))
+        self.head_lstm = nn.LSTM(576, 64, batch_first=True)
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(64, classes))
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """Logits from the LSTM's last state."""
+        sequence = self.trunk(pictures)[-1].flatten(2).transpose(1, 2)
+        with torch.autocast(sequence.device.type, enabled=False):
+            return {"logits": self.head(self.head_lstm(sequence.float())[0][:, -1])}
+
+
+class Cnn28(nn.Module):
+    """The small network of Abu Owida et al. 2024, trained from scratch."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            *(nn.Conv2d(3, 32, 3, padding=1), nn.MaxPool2d(2), nn.ReLU(), nn.BatchNorm2d(32)),
+            *(nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.BatchNorm2d(64), nn.MaxPool2d(2)),
+            *(nn.Conv2d(64, 128, 3, padding=1), nn.ReLU(), nn.BatchNorm2d(128), nn.MaxPool2d(2)),
+            *(nn.Flatten(), nn.Dropout(0.3)),
+            *(layer for a, b in pairwise((1152, 128, 64, 32)) for layer in (nn.Linear(a, b), nn.ReLU())),
+            nn.Linear(32, classes),
+        )
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """Logits."""
+        return {"logits": self.layers((pictures.permute(0, 3, 1, 2).float() - 150) / 50).float()}
+
+
+def _convolution(inputs: int, outputs: int, size: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class Segmenter(nn.Module):
+    """A light U-shaped decoder on a pretrained trunk."""
+
+    def __init__(self, name: str, widths: tuple[int, ...]) -> None:
+        super().__init__()
+        self.trunk = Trunk(name, features_only=True)
+        channels = self.trunk.model.feature_info.channels()[::-1]
+        self.head_top = _convolution(channels[0], widths[0], 1)
+        self.head_stages = nn.ModuleList(
+            nn.Sequential(_convolution(above + skip, width, 1), _convolution(width, width, 3))
+            for (above, width), skip in zip(pairwise(widths), channels[1:], strict=True)
+        )
+        self.head = nn.Conv2d(widths[-1], 1, 1)
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """A logit for each pixel."""
+        top, *skips = self.trunk(pictures)[::-1]
+        features = self.head_top(top)
+        for stage, skip in zip(self.head_stages, skips, strict=True):
+            features = stage(torch.cat([functional.interpolate(features, skip.shape[2:]).to(skip.dtype), skip], 1))
+        return {"map": functional.interpolate(self.head(features).float(), pictures.shape[1:3], mode="bilinear")}
+
+
+class Describer(nn.Module):
+    """Frozen DINOv2's summary of a picture: its class token and its mean patch token."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        super().__init__()
+        self.trunk = Dino(shape, adapted=False)
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """The summary."""
+        token, patches = self.trunk(pictures)
+        return {"features": torch.cat([token, patches.mean((2, 3))], 1)}
+
+
+class Mirrored(nn.Module):
+    """A network that averages over mirrored copies of one picture."""
+
+    def __init__(self, network: nn.Module, flips: int) -> None:
+        super().__init__()
+        self.network = network
+        self.axes = [(), (-1,), (-2,), (-2, -1)][:flips]
+
+    def forward(self, picture: Tensor) -> Outputs:
+        """The mean outputs, with each map mirrored back."""
+        copies = [picture.flip([axis - 1 for axis in axes]) if axes else picture for axes in self.axes]
+        outputs: Outputs = self.network(torch.cat(copies))
+        if "map" in outputs:
+            maps = zip(outputs["map"], self.axes, strict=True)
+            outputs["map"] = torch.stack([each.flip(axes) if axes else each for each, axes in maps])
+        return {name: values.mean(0) for name, values in outputs.items() if name != "gate"}
+
+
+ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
+    "vgg16": lambda classes, _: Pooled(trunks.vgg16(), 512, classes),
+    "inception": lambda classes, _: Pooled(trunks.inception(), 2048, classes),
+    "dinov2": lambda classes, shape: Pooled(Dino(shape, adapted=True), 384, classes, gated=True),
+    "efficientnet": lambda classes, _: Pooled(Trunk("efficientnet", num_classes=0, drop_path_rate=0.2), 1280, classes, gated=True),
+    "cnn-lstm": lambda classes, _: CnnLstm(classes),
+    "cnn-28": lambda classes, _: Cnn28(classes),
+    "u-mobilenet": lambda *_: Segmenter("mobilenet", (64, 48, 32, 16, 16)),
+    "u-efficientnet": lambda *_: Segmenter("efficientnet", (96, 80, 48, 32, 16)),
+    "frozen-vgg16": lambda classes, _: Pooled(trunks.frozen(trunks.vgg16()), 512, classes),
+    "frozen-inception": lambda classes, _: Pooled(trunks.frozen(trunks.inception()), 2048, classes),
+    "frozen-resnet50": lambda classes, _: Pooled(trunks.frozen(Trunk("resnet50", num_classes=0)), 2048, classes),
+}
+"""Each builder takes the number of logits and the input's rows and columns."""

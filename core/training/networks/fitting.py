@@ -1,0 +1,146 @@
+"""The training loop: seeded, checkpointed, on a GPU if there is one."""
+
+import hashlib
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from core.files import replacing
+from core.steps import Stages
+from core.tasks.declaration import Network, Task
+from core.training.dataset import Sample
+from core.training.examples import UNKNOWN, Examples
+from core.training.networks.architectures import ARCHITECTURES, Outputs
+
+_CHECKPOINT_SECONDS = 60
+_HEAD_LEARNING_RATE = 1e-3
+
+
+@dataclass(frozen=True)
+class Run:
+    """Settings of one training run. `epochs` replaces every recipe's own."""
+
+    checkpoints: Path
+    seed: int = 0
+    epochs: int | None = None
+    loaders: int = min(8, (os.cpu_count() or 1) // 4)
+
+
+def fit(task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run) -> nn.Module:
+    """Train a network, carrying on from its checkpoint if the recipe, seed and samples are the same."""
+    recipe = network.recipe
+    if network is task.kind.segmenter:
+        samples = [s for s in samples if s.mask_path or s.label in task.kind.unoutlined]
+    samples = [s for s in samples if s.source in network.sources or not network.sources]
+    shape = sorted(stages_of(samples[0])[network.input].shape[:2])
+    batch = min(recipe.batch, max(2, len(samples)))
+    steps = math.ceil((run.epochs or recipe.epochs) * len(samples) / batch)
+    torch.manual_seed(run.seed)
+    model = ARCHITECTURES[recipe.architecture](len(task.labels) + len(task.subtypes), (shape[0], shape[1]))
+
+    settings = [parameter.default for step in network.input.chain() for parameter in step.parameters]
+    identity = (recipe.architecture, recipe.variation, recipe.learning_rate, batch, steps, shape, settings, run.seed)
+    digest = hashlib.sha256(repr(identity).encode())
+    for sample in samples:
+        digest.update(f"{sample.label} {sample.subtype}".encode())
+        digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
+    path = run.checkpoints / f"{task.name}.{network.name}.{digest.hexdigest()[:10]}.pt"
+    saved = torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
+    model.load_state_dict(saved["weights"], strict=False)
+    if saved["step"] < steps:
+        examples = Examples(task, network, samples, stages_of, run.seed)
+        loader = DataLoader(
+            cast("Dataset[Any]", examples),
+            batch,
+            sampler=range(saved["step"] * batch, steps * batch),
+            num_workers=run.loaders,
+            worker_init_fn=_single_threaded,
+        )
+        bar = tqdm(loader, f"{task.name} {network.name}", total=steps, initial=saved["step"], unit="step", disable=None)
+        _descend(model, bar, examples.label_shares, recipe.learning_rate, saved, path, run.seed)
+        final = {name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()}
+        _save({"step": steps, "weights": final}, path)
+        model.load_state_dict(final, strict=False)
+    return model.eval()
+
+
+def _descend(
+    model: nn.Module, batches: Any, label_shares: Any, learning_rate: float, saved: dict[str, Any], path: Path, seed: int
+) -> None:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model.to(device).train()
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for name, weight in model.named_parameters():
+        if weight.requires_grad:
+            rate = max(learning_rate, _HEAD_LEARNING_RATE) if name.startswith("head") else learning_rate
+            groups.setdefault((rate, 0.05 if weight.ndim > 1 else 0), []).append(weight)
+    optimiser = torch.optim.AdamW(
+        [{"params": weights, "weight_decay": decay} for (_, decay), weights in groups.items()], fused=True
+    )
+    if "optimiser" in saved:
+        optimiser.load_state_dict(saved["optimiser"])
+    prior = torch.tensor(np.log(label_shares + 1e-6), dtype=torch.float32, device=device)
+    last_saved = time.monotonic()
+    for step, batch in enumerate(batches, saved["step"]):
+        torch.manual_seed(seed * batches.total + step)
+        done = (step + 0.5) / batches.total
+        for group, (rate, _) in zip(optimiser.param_groups, groups, strict=True):
+            group["lr"] = rate * min(done / 0.08, 0.5 + 0.5 * math.cos(math.pi * done))
+        pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
+        with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+            outputs = model(pictures)
+        optimiser.zero_grad()
+        torch.autograd.backward(_loss(outputs, prior, *targets))
+        nn.utils.clip_grad_norm_([weight for weights in groups.values() for weight in weights], 2)
+        optimiser.step()
+        if time.monotonic() - last_saved > _CHECKPOINT_SECONDS:
+            _save({"step": step + 1, "weights": _changing(model), "optimiser": optimiser.state_dict()}, path)
+            last_saved = time.monotonic()
+
+
+def _loss(outputs: Outputs, prior: Tensor, labels: Tensor, subtypes: Tensor, masks: Tensor) -> Tensor:
+    masks = masks[:, None].float()
+    if "logits" not in outputs:
+        inside = outputs["map"].sigmoid()
+        overlap = (2 * (inside * masks).sum((2, 3)) + 20) / ((inside + masks).sum((2, 3)) + 20)
+        return functional.binary_cross_entropy_with_logits(outputs["map"], masks) + 1 - overlap.mean()
+    logits, extra = outputs["logits"].float().tensor_split([len(prior)], dim=1)
+    # Adding the log prior here leaves logits that treat the classes as equally common.
+    loss = functional.cross_entropy(logits + prior, labels, label_smoothing=0.02)
+    if extra.shape[1]:
+        loss = loss + functional.cross_entropy(extra, subtypes, ignore_index=UNKNOWN, reduction="sum") / len(labels)
+    if "gate" in outputs:
+        target = functional.adaptive_avg_pool2d(masks, outputs["gate"].shape[2:])  # type: ignore[arg-type]
+        loss = loss + functional.binary_cross_entropy_with_logits(outputs["gate"], target, (target >= 0).float())
+    return loss
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Without hardware support, bfloat16 is far slower than float32."""
+    return torch.cuda.is_bf16_supported() if device == "cuda" else bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _single_threaded(_: int) -> None:
+    cv2.setNumThreads(0)
+
+
+def _changing(model: nn.Module) -> dict[str, Tensor]:
+    fixed = {name for name, weight in model.named_parameters() if not weight.requires_grad}
+    return {name: value for name, value in model.state_dict().items() if name not in fixed}
+
+
+def _save(state: dict[str, Any], path: Path) -> None:
+    with replacing(path) as temporary:
+        torch.save(state, temporary)

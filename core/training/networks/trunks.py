@@ -1,0 +1,118 @@
+"""Pretrained feature extractors, and which of their weights training may change.
+
+Frozen weights are the same in every network built on a trunk, so they ship once. They are
+rounded to 8 bits before training, which makes storing them in 8 bits lossless.
+"""
+
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+STARTING_POINTS = {
+    "vgg16": ("vgg16.tv_in1k", "BSD-3-Clause"),
+    "inception": ("inception_v3.tv_in1k", "Apache-2.0"),
+    "resnet50": ("resnet50.a1_in1k", "Apache-2.0"),
+    "efficientnet": ("efficientnet_b0.ra_in1k", "Apache-2.0"),
+    "mobilenet": ("mobilenetv3_small_100.lamb_in1k", "Apache-2.0"),
+    "dinov2": ("vit_small_patch14_dinov2.lvd142m", "Apache-2.0"),
+}
+
+ADAPTER_RANK = 16
+
+
+class Trunk(nn.Module):
+    """8-bit pictures (batch, rows, columns, 1 or 3) to a list of feature maps, coarsest last."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__()
+        self.model: Any = timm.create_model(STARTING_POINTS[name][0], pretrained=True, **options)
+        for buffer, key in (("mean", "mean"), ("deviation", "std")):
+            values = 255 * torch.tensor(self.model.pretrained_cfg[key]).view(1, 3, 1, 1)
+            self.register_buffer(buffer, values, persistent=False)
+        self._frozen: list[nn.Module] = []
+
+    def normalised(self, pictures: Tensor) -> Tensor:
+        """The input in the layout and range that the trunk was pretrained on."""
+        values = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
+        return values.contiguous(memory_format=torch.channels_last) if self.training else values
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        """The feature maps."""
+        if hasattr(self.model, "forward_features"):
+            return [self.model.forward_features(self.normalised(pictures))]
+        return list(self.model(self.normalised(pictures)))
+
+    def freeze(self, *modules: nn.Module) -> "Trunk":
+        """Fix some layers, batch statistics included, on the 8-bit grid."""
+        self._frozen += modules
+        for module in modules:
+            for weight in module.requires_grad_(False).parameters():
+                if weight.ndim > 1:
+                    step = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True).clamp(1e-12) / 127
+                    weight.copy_((weight / step).round() * step)
+        return self
+
+    def train(self, mode: bool = True) -> "Trunk":
+        """Keep frozen layers in evaluation mode."""
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
+
+
+class Adapted(nn.Module):
+    """A frozen linear layer plus a trained low-rank correction (Hu et al. 2021)."""
+
+    def __init__(self, base: nn.Linear) -> None:
+        super().__init__()
+        self.base = base
+        self.down = nn.Linear(base.in_features, ADAPTER_RANK, bias=False)
+        self.up = nn.Linear(ADAPTER_RANK, base.out_features, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """The corrected output."""
+        corrected: Tensor = self.base(tokens) + self.up(self.down(tokens))
+        return corrected
+
+
+class Dino(Trunk):
+    """DINOv2-small for one input size, with its patch tokens as the feature map."""
+
+    def __init__(self, shape: tuple[int, int], adapted: bool) -> None:
+        super().__init__("dinov2", img_size=shape, drop_path_rate=0.1)
+        self.model.pos_embed.requires_grad_(False)
+        self.freeze(self.model.patch_embed)
+        for block in self.model.blocks:
+            for owner, name in ((block.attn, "qkv"), (block.attn, "proj"), (block.mlp, "fc1"), (block.mlp, "fc2")):
+                self.freeze(layer := getattr(owner, name))
+                if adapted:
+                    setattr(owner, name, Adapted(layer))
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        """The class token, then the patch tokens as a map."""
+        tokens = super().forward(pictures)[0]
+        return [tokens[:, 0], tokens[:, 1:].transpose(1, 2).unflatten(2, self.model.patch_embed.grid_size)]
+
+
+def vgg16() -> Trunk:
+    """VGG16's convolutions, tuned below the fifth block, where edges and films differ from photos."""
+    trunk = Trunk("vgg16", num_classes=0)
+    trunk.model.pre_logits = nn.Identity()
+    return trunk.freeze(trunk.model.features[24:])
+
+
+def inception() -> Trunk:
+    """Inception v3, tuned below its last three modules."""
+    trunk = Trunk("inception", num_classes=0)
+    return trunk.freeze(trunk.model.Mixed_7a, trunk.model.Mixed_7b, trunk.model.Mixed_7c)
+
+
+def frozen(trunk: Trunk) -> Trunk:
+    """The trunk with nothing left to train."""
+    return trunk.freeze(trunk.model)
