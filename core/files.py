@@ -1,5 +1,6 @@
-"""Write files so that an interruption never leaves half of one."""
+"""Whole files: write them so that an interruption never leaves half of one, and hash them."""
 
+import hashlib
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +17,17 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    """The hash of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> dict[str, str]:
+    """Write files below a folder, and return their hashes."""
+    for name, content in files.items():
+        with replacing(folder / name) as temporary:
+            temporary.write_bytes(content)
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

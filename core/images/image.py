@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from core.errors import UnreadableImageError
-from core.images.display import Contrast, to_display
+from core.images.display import Contrast, Window, to_display
 from core.types import Array
 
 MAX_PIXELS = 160_000_000
@@ -59,6 +59,11 @@ class Image:
     pixel_aspect: float = 1.0
     acquisition: Acquisition = field(default_factory=Acquisition)
     notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, values: Array) -> "Image":
+        """An image of bare pixels, with no file behind it."""
+        return cls(values, (Window.spanning(values),))
 
     @property
     def shape(self) -> tuple[int, int]:

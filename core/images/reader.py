@@ -1,5 +1,6 @@
 """Open any supported file, or say why not."""
 
+import logging
 import os
 import stat
 import warnings
@@ -13,6 +14,7 @@ MAX_FILE_BYTES = 2 * 1024**3
 
 # Untidy tags are everyday fare, and these warnings can quote patient data.
 warnings.filterwarnings("ignore", module=r"pydicom|PIL")
+logging.getLogger("pydicom").propagate = False
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from core.methods import contrast, edges, geometry, texture
-from core.steps.step import Colours, Parameter, Picture, Step, Supplied
+from core.steps.step import Colours, Parameter, Step, Supplied
 from core.types import Array
 
 ORIGINAL = Supplied("original", "Original", "The image as its file says to show it.", None)
@@ -129,7 +129,6 @@ EDGE_DIFFERENCE = Step(
     "Orange edges are found only by CEED-Canny, blue only by plain Canny, white by both.",
     _compare_lines,
     (CANNY, CEED_CANNY),
-    look=Picture(),
 )
 
 TEXTURE = Step(

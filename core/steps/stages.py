@@ -1,8 +1,8 @@
 """Run steps on one image, each at most once."""
 
-import threading
 from collections.abc import Callable, Mapping
 
+from core.once import Once
 from core.steps.step import Step, Supplied
 from core.types import Array
 
@@ -26,17 +26,12 @@ class Stages:
         supply: Callable[[Supplied], Array] | None = None,
         settings: Mapping[str, float] | None = None,
     ) -> None:
-        self._results = dict(known)
+        self._results = Once(known)
         self._supply = supply
         self._settings = settings or {}
-        self._locks: dict[Step, threading.Lock] = {}
 
     def __getitem__(self, step: Step) -> Array:
-        # Steps form no cycle, so one lock a step cannot deadlock.
-        with self._locks.setdefault(step, threading.Lock()):
-            if step not in self._results:
-                self._results[step] = self._compute(step)
-            return self._results[step]
+        return self._results.get(step, lambda: self._compute(step))
 
     def _compute(self, step: Step) -> Array:
         if step.function is not None:

@@ -69,6 +69,7 @@ TASK = Task(
         segmenter=Network("segmenter", "Tumour outline", _START, STRETCH.on(_START), Recipe("u-efficientnet", _VARIATION, 45, 2e-3, batch=48, flips=2)),
         unoutlined=("normal",),
         modalities=("MR",),
+        foreign_tags=("ABDOMEN", "BREAST", "CHEST", "HEART", "HIP", "KNEE", "LIVER", "LSPINE", "PELVIS", "PROSTATE", "SHOULDER"),
     ),
     labels={"normal": "No tumour seen", "tumor": "Tumour"},
     findings=(

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from core.methods import contrast, geometry, regions
-from core.steps import Picture, Step
+from core.steps import Step
 from core.steps.common import GREY, STRETCH, outline_scores, resized
 from core.steps.outlines import learned_mask
 from core.tasks.declaration import Kind, Network
@@ -38,7 +38,7 @@ def lung_crop(source: Step, side: int) -> Step:
         return contrast.stretch(geometry.resize(geometry.cut(film, box), side, side))
 
     explanation = "Cuts away borders and markers, which betray the hospital, and evens out the exposure."
-    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), look=Picture(), box=LUNG_BOX)
+    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), box=LUNG_BOX)
 
 
 def _check_lungs(scores: Array) -> str | None:
@@ -58,9 +58,10 @@ CHEST_FILM = Kind(
     scores=SCORES,
     segmenter=Network("segmenter", "Lung fields", SMALL, STRETCH.on(SMALL), Recipe("u-mobilenet", _HAZY, 100, 3e-3)),
     modalities=("CR", "DX", "RG"),
-    views=("PA", "AP"),
+    foreign_tags=("LL", "RL", "LAT", "LATERAL", "RLD", "LLD", "RLO", "LLO"),
     upright=True,
     check=_check_lungs,
+    budget_ms=42,
     summaries={
         ("normal", "normal"): "Neither signs of tuberculosis nor lung opacity were seen.",
         ("tuberculosis", "opacity"): "The lungs show opacity. Tuberculosis is one of several possible causes.",

@@ -71,12 +71,16 @@ class Kind:
         The supplied logits of a learned segmentation, and the network that gives them.
     unoutlined
         Labels whose images have nothing to outline.
-    modalities, views, body_parts
-        DICOM values that fit. An empty tuple, like a missing tag, rules nothing out.
+    modalities
+        The DICOM modalities that fit. A missing or unspecific tag rules nothing out.
+    foreign_tags
+        Values of DICOM's View Position or Body Part Examined that rule an image out.
     upright
         Whether the models expect one orientation and one polarity.
     check
         A further test of the outline scores, which gives a reason to refuse or None.
+    budget_ms
+        The time on one core that a task's default ensemble may take for an image.
     summaries
         One sentence for each combination of its tasks' findings, if it has several tasks.
     """
@@ -90,10 +94,10 @@ class Kind:
     segmenter: Network | None = None
     unoutlined: tuple[str, ...] = ()
     modalities: tuple[str, ...] = ()
-    views: tuple[str, ...] = ()
-    body_parts: tuple[str, ...] = ()
+    foreign_tags: tuple[str, ...] = ()
     upright: bool = False
     check: Callable[[Array], str | None] | None = None
+    budget_ms: float = float("inf")
     summaries: Mapping[tuple[str, ...], str] = field(default_factory=dict)
 
 

@@ -23,9 +23,12 @@ from core.tasks.declaration import Network, Task
 from core.training.dataset import Sample
 from core.training.examples import UNKNOWN, Examples
 from core.training.networks.architectures import ARCHITECTURES, Outputs
+from core.training.networks.rounding import is_coded, snap
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
+_ROUNDED_FROM = 0.9
+"""From this share of training the large weights rest on the 8-bit grid, and the others adapt to them."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def fit(task: Task, network: Network, samples: Sequence[Sample], stages_of: Call
             num_workers=run.loaders,
             worker_init_fn=_single_threaded,
         )
-        bar = tqdm(loader, f"{task.name} {network.name}", total=steps, initial=saved["step"], unit="step", disable=None)
+        bar = tqdm(loader, f"{task.name} {network.name}", total=steps, initial=saved["step"], unit="step", mininterval=1)
         _descend(model, bar, examples.label_shares, recipe.learning_rate, saved, path, run.seed)
         final = {name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()}
         _save({"step": steps, "weights": final}, path)
@@ -92,18 +95,26 @@ def _descend(
     if "optimiser" in saved:
         optimiser.load_state_dict(saved["optimiser"])
     prior = torch.tensor(np.log(label_shares + 1e-6), dtype=torch.float32, device=device)
-    last_saved = time.monotonic()
+    trained = [weight for weights in groups.values() for weight in weights]
+    coded = [weight for weight in trained if is_coded(weight.shape)]
+    rounded, last_saved = False, time.monotonic()
     for step, batch in enumerate(batches, saved["step"]):
         torch.manual_seed(seed * batches.total + step)
         done = (step + 0.5) / batches.total
         for group, (rate, _) in zip(optimiser.param_groups, groups, strict=True):
             group["lr"] = rate * min(done / 0.08, 0.5 + 0.5 * math.cos(math.pi * done))
+        if done > _ROUNDED_FROM and not rounded:
+            rounded = True
+            for weight in coded:
+                snap(weight)
         pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
         with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
             outputs = model(pictures)
         optimiser.zero_grad()
         torch.autograd.backward(_loss(outputs, prior, *targets))
-        nn.utils.clip_grad_norm_([weight for weights in groups.values() for weight in weights], 2)
+        for weight in coded if rounded else ():
+            weight.grad = None
+        nn.utils.clip_grad_norm_(trained, 2)
         optimiser.step()
         if time.monotonic() - last_saved > _CHECKPOINT_SECONDS:
             _save({"step": step + 1, "weights": _changing(model), "optimiser": optimiser.state_dict()}, path)

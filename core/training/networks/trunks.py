@@ -4,11 +4,14 @@ Frozen weights are the same in every network built on a trunk, so they ship once
 rounded to 8 bits before training, which makes storing them in 8 bits lossless.
 """
 
+import logging
 from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
+
+from core.training.networks.rounding import snap
 
 STARTING_POINTS = {
     "vgg16": ("vgg16.tv_in1k", "BSD-3-Clause"),
@@ -30,10 +33,12 @@ class Trunk(nn.Module):
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__()
+        logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that we drop
         self.model: Any = timm.create_model(STARTING_POINTS[name][0], pretrained=True, **options)
         for buffer, key in (("mean", "mean"), ("deviation", "std")):
             values = 255 * torch.tensor(self.model.pretrained_cfg[key]).view(1, 3, 1, 1)
             self.register_buffer(buffer, values, persistent=False)
+        self.origin = "timm/{} ({})".format(*STARTING_POINTS[name])
         self._frozen: list[nn.Module] = []
 
     def normalised(self, pictures: Tensor) -> Tensor:
@@ -53,8 +58,7 @@ class Trunk(nn.Module):
         for module in modules:
             for weight in module.requires_grad_(False).parameters():
                 if weight.ndim > 1:
-                    step = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True).clamp(1e-12) / 127
-                    weight.copy_((weight / step).round() * step)
+                    snap(weight)
         return self
 
     def train(self, mode: bool = True) -> "Trunk":
@@ -116,3 +120,8 @@ def inception() -> Trunk:
 def frozen(trunk: Trunk) -> Trunk:
     """The trunk with nothing left to train."""
     return trunk.freeze(trunk.model)
+
+
+def starting_point(model: nn.Module) -> str:
+    """The pretrained weights that a network began from, with their licence."""
+    return next((part.origin for part in model.modules() if isinstance(part, Trunk)), "random weights")

@@ -1,0 +1,104 @@
+"""The numbers that describe an image: the size of what is outlined, and the published features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.methods import geometry, regions
+from core.models.examination import Examination
+from core.steps import Outline
+from core.tasks import all_tasks
+from core.tasks.declaration import FeatureSet, Task
+from core.types import Array
+
+PERCENTILES = np.arange(101)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One number. `percentiles` places it among each class of the training images, by label."""
+
+    name: str
+    value: float
+    meaning: str
+    unit: str = ""
+    percentiles: Mapping[str, float] | None = None
+
+    @property
+    def title(self) -> str:
+        """The name for people."""
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def text(self) -> str:
+        """The value and its unit, to a sensible precision."""
+        number = f"{self.value:,.0f}" if abs(self.value) >= 1000 else f"{self.value:.3g}"
+        return f"{number} {self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Group:
+    """Measurements that belong together, with a note on how to read them."""
+
+    name: str
+    title: str
+    measurements: tuple[Measurement, ...]
+    note: str | None = None
+
+
+def outline_sizes(examination: Examination, task: Task) -> Group:
+    """The area and the two axes of each region that the task's segmentation outlines."""
+    image, kind = examination.image, task.kind
+    mask = examination.stages[kind.mask]
+    subject = kind.mask.look.legend if isinstance(kind.mask.look, Outline) else "outline"
+    if kind.segmenter is None:
+        share = Measurement("area_share", 100 * float(mask.mean()), f"How much of the image the {subject} cover.", "%")
+        return Group("outline", subject.capitalize(), (share,))
+    unit = "mm" if image.spacing_mm else "px"
+    sizes = regions.sizes(mask, image.spacing_mm or (image.pixel_aspect, 1))
+    found = []
+    for number, size in enumerate(sizes, 1):
+        prefix = f"region_{number}_" if len(sizes) > 1 else ""
+        found += [
+            Measurement(f"{prefix}area", size.area, "The area inside the outline.", f"{unit}²"),
+            Measurement(f"{prefix}long_axis", size.long_axis, "The longest diameter.", unit),
+            Measurement(f"{prefix}short_axis", size.short_axis, "The width at right angles to the long axis.", unit),
+        ]
+    notes = [
+        "Nothing is outlined." if not sizes else None,
+        "Regions count from the left of the picture." if len(sizes) > 1 else None,
+        "The file gives no scale." if sizes and not image.spacing_mm else None,
+        "Millimetres at the detector, where anatomy is magnified." if sizes and image.spacing_mm and image.spacing_at_detector else None,
+    ]
+    return Group("outline", subject.capitalize(), tuple(found), " ".join(filter(None, notes)) or None)
+
+
+def feature_groups(examination: Examination, task: Task | None, region: Array = geometry.WHOLE) -> list[Group]:
+    """A task's published features on the image or a box of it; every task's, if it has none of its own."""
+    stages = examination.stages if region is geometry.WHOLE else examination.experiment(region=region)
+    owners = [task] if task and task.feature_sets else all_tasks()
+
+    def group(owner: Task, features: FeatureSet) -> Group:
+        ranges = examination.store.arrays(owner.name, features.name)["percentiles"]
+        values = features.measure(stages[features.source])
+        measurements = tuple(
+            Measurement(
+                name,
+                value,
+                features.meanings[name],
+                percentiles={label: _percentile(value, own[:, index]) for label, own in zip(owner.labels, ranges, strict=True)},
+            )
+            for index, (name, value) in enumerate(values.items())
+        )
+        comparable = task is owner and region is geometry.WHOLE
+        note = None if comparable else f"The percentiles come from whole {owner.kind.title}s, so they are only a guide here."
+        return Group(features.name, features.title, measurements, note)
+
+    return [group(owner, features) for owner in owners for features in owner.feature_sets]
+
+
+def _percentile(value: float, percentiles: Array) -> float:
+    """The middle of the ranks that a value could take, so that ties do not push it to one end."""
+    ranks = (np.searchsorted(percentiles, value, "left") + np.searchsorted(percentiles, value, "right")) / 2
+    return float(np.clip(round(ranks - 0.5), 0, 100))

@@ -1,0 +1,144 @@
+"""One image before the models. The window, the command line and training all go through here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from core.errors import ConsiliumError, ModelError
+from core.images import Image
+from core.methods import geometry
+from core.models import perceptron
+from core.models.heat import heat_map
+from core.models.manifest import softmax
+from core.models.opinion import MemberOpinion, Opinion
+from core.models.recognition import Recogniser
+from core.models.store import ModelStore
+from core.models.verdict import decide
+from core.once import Once
+from core.steps import Stages, Supplied
+from core.steps.common import ORIGINAL, REGION
+from core.tasks import task_named, tasks_for
+from core.tasks.declaration import FeatureSet, Machine, Member, Task
+from core.types import Array
+
+
+class Examination:
+    """Every result for one image, computed on demand and once. Threads may share it."""
+
+    def __init__(self, image: Image, store: ModelStore) -> None:
+        self.image, self.store = image, store
+        self._once = Once()
+        self.stages = self.experiment()
+        self.recogniser = Recogniser(image, self.stages, store)
+
+    def experiment(self, settings: Mapping[str, float] | None = None, region: Array = geometry.WHOLE) -> Stages:
+        """Stages with other settings or a region. What the models supply to them stays as it is."""
+        return Stages({ORIGINAL: self.image.display, REGION: region}, self._supply, settings)
+
+    def features(self, features: FeatureSet) -> Array:
+        """A feature set's values on the whole image."""
+        return np.array(list(features.measure(self.stages[features.source]).values()))
+
+    def outputs(self, task: Task, member: Member) -> dict[str, Array]:
+        """A member's raw logits, and its map if it has one."""
+
+        def run() -> dict[str, Array]:
+            if isinstance(member, Machine):
+                weights = self.store.arrays(task.name, member.name)
+                return {"logits": perceptron.logits(weights, self.features(member.features))}
+            return self.store.network(task.name, member.name).run(self.stages[member.input])
+
+        return self._once.get(member, run)
+
+    def ensemble(self, task: Task) -> list[Member]:
+        """The members whose mean is the task's opinion."""
+        return [task.member(name) for name in self.store.manifest(task.name).ensemble]
+
+    def member_opinion(self, task: Task, member: Member) -> MemberOpinion:
+        """One member's probabilities. Its failure is a result too, so that the others carry on."""
+        manifest = self.store.manifest(task.name)
+        in_ensemble = member.name in manifest.ensemble
+        try:
+            probabilities = manifest.calibrations[member.name].apply(self.outputs(task, member)["logits"])
+            if not np.isfinite(probabilities).all():
+                raise ModelError("the model gave no finite answer")
+        except Exception as error:
+            return MemberOpinion(member, in_ensemble, None, str(error) or type(error).__name__)
+        return MemberOpinion(member, in_ensemble, _by_name(task.labels, probabilities))
+
+    def opinion(self, task: Task, all_models: bool = False) -> Opinion:
+        """The ensemble's answer, whether or not the image is of the task's kind."""
+        manifest = self.store.manifest(task.name)
+        asked = task.members if all_models else self.ensemble(task)
+        members = tuple(self.member_opinion(task, member) for member in asked)
+        voters = [each for each in members if each.in_ensemble]
+        failure = next((f"{each.member.title} failed: {each.error}" for each in voters if each.error), None)
+        votes = [np.array(list(each.probabilities.values())) for each in voters if each.probabilities]
+        if not votes:
+            return Opinion(task, "error", failure, members=members)
+        verdict = decide(task, manifest.thresholds, manifest.confident_from, votes)
+        doubt = f"incomplete panel: {failure}" if failure else verdict.doubt
+        return Opinion(
+            task,
+            "uncertain" if doubt else "ok",
+            doubt,
+            verdict.finding,
+            _by_name(task.labels, verdict.probabilities),
+            members,
+            self.subtypes(task) if task.subtypes and verdict.finding.serious and not failure else None,
+            self.image.notices,
+        )
+
+    def subtypes(self, task: Task) -> dict[str, float]:
+        """The ensemble networks' mean share for each subtype."""
+        extra = (self.outputs(task, member)["logits"][len(task.labels) :] for member in self.ensemble(task))
+        return _by_name(task.subtypes, np.mean([softmax(logits) for logits in extra if logits.size], axis=0))
+
+    def triage(self, task: Task | None) -> tuple[tuple[Task, ...], str | None]:
+        """The tasks to ask, which are the nearest kind's unless one is named, and any reason to refuse."""
+        kind = task.kind if task else self.recogniser.nearest()
+        return (task,) if task else tasks_for(kind), self.recogniser.objection(kind, chosen=task is not None)
+
+    def opinions(self, task: Task | None = None, all_models: bool = False, force: bool = False) -> list[Opinion]:
+        """An opinion for each task that applies, or a refusal. `force` adds the numbers to a refusal."""
+        try:
+            tasks, objection = self.triage(task)
+            if objection and not force:
+                return [Opinion(task, "refused", objection)]
+            opinions = [self.opinion(each, all_models) for each in tasks]
+        except ConsiliumError as error:
+            return [Opinion(task, "error", str(error))]
+        return [refused(each, objection) for each in opinions]
+
+    def _supply(self, step: Supplied) -> Array:
+        return self._once.get((step.source, step.task, step.name), lambda: self._ask_models(step))
+
+    def _ask_models(self, step: Supplied) -> Array:
+        task = task_named(step.task)
+        if step.source == "fitted":
+            return self.store.arrays(task.name, step.name)["values"]
+        if step.source == "segmenter" and task.kind.segmenter:
+            scores: Array = self.outputs(task, task.kind.segmenter)["map"][0]
+            return scores
+        opinion = self.opinion(task)
+        if opinion.finding is None:
+            raise ModelError(opinion.reason)
+        if step.source == "opinion":
+            return np.array(opinion.finding.serious)
+        working = [each.member for each in opinion.members if each.probabilities]
+        maps = [
+            (evidence, self.stages[member.input.box] if member.input.box else geometry.WHOLE)
+            for member in working
+            if (evidence := self.outputs(task, member).get("map")) is not None
+        ]
+        return heat_map(task, opinion, maps)
+
+
+def refused(opinion: Opinion, objection: str | None) -> Opinion:
+    """The opinion, marked as refused if there is an objection to the image."""
+    return replace(opinion, status="refused", reason=objection) if objection and opinion.finding else opinion
+
+
+def _by_name(names: Iterable[str], shares: Array) -> dict[str, float]:
+    return dict(zip(names, shares.tolist(), strict=True))

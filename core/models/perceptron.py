@@ -1,0 +1,20 @@
+"""A network with one hidden layer on measured features, stored as plain arrays."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from core.types import Array
+
+
+def hidden_layer(weights: Mapping[str, Array], features: Array) -> Array:
+    """Scale the features and pass them through the sigmoid layer."""
+    scaled = (features - weights["offset"]) / weights["range"]
+    activations: Array = 0.5 + 0.5 * np.tanh((scaled @ weights["hidden"] + weights["hidden_bias"]) / 2)
+    return activations
+
+
+def logits(weights: Mapping[str, Array], features: Array) -> Array:
+    """A score for each class."""
+    scores: Array = hidden_layer(weights, features) @ weights["output"] + weights["output_bias"]
+    return scores

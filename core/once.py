@@ -1,0 +1,26 @@
+"""A cache whose entries are each computed once, however many threads ask."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Once:
+    """Threads that want the same entry wait for the first; other entries are not held up.
+
+    An entry may ask for other entries, as long as none leads back to itself.
+    """
+
+    def __init__(self, known: Mapping[Any, Any] | None = None) -> None:
+        self._values: dict[Hashable, Any] = dict(known or {})
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The entry for `key`. A failure is not kept, so the next caller tries again."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._values:
+                self._values[key] = compute()
+            value: T = self._values[key]
+            return value

@@ -1,0 +1,78 @@
+"""Measures with 95% intervals, from resampling whole groups (patients, lesions or cases)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binomtest
+
+from core.types import Array
+
+_RESAMPLES = 1000
+
+
+class Estimate(NamedTuple):
+    """A figure with the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.2f}-{self.high:.2f})"
+
+
+class Measures:
+    """Measures on one set of images. One that the images cannot give is None.
+
+    Each resample is a row of weights, so all of them are computed at once.
+    """
+
+    def __init__(self, groups: Sequence[str]) -> None:
+        names, members = np.unique(groups, return_inverse=True)
+        draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
+        self._weights = np.vstack([np.ones(len(names)), draws])[:, members]
+
+    def mean(self, values: Array, among: Array | None = None) -> Estimate | None:
+        """The mean of a value over some of the images."""
+        return _estimate(self._means(values, np.ones(len(values), bool) if among is None else among))
+
+    def share(self, hits: Array, among: Array | None = None) -> Estimate | None:
+        """A proportion. Wilson's interval widens the resampled one, which collapses near 0 and 1."""
+        if (estimate := self.mean(hits, among)) is None:
+            return None
+        counted = hits if among is None else hits[among]
+        wilson = binomtest(int(counted.sum()), len(counted)).proportion_ci(method="wilson")
+        return Estimate(estimate.value, min(estimate.low, float(wilson.low)), max(estimate.high, float(wilson.high)))
+
+    def balanced_accuracy(self, truth: Array, guesses: Array) -> Estimate | None:
+        """The mean of each present class's recall."""
+        return _estimate(np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0))
+
+    def auc(self, positive: Array, scores: Array) -> Estimate | None:
+        """The chance that a positive image outscores a negative one."""
+        wins = (np.sign(scores[positive, None] - scores[~positive]) + 1) / 2
+        above, below = self._weights[:, positive], self._weights[:, ~positive]
+        return _estimate(_ratio(((above @ wins) * below).sum(1), above.sum(1) * below.sum(1)))
+
+    def _means(self, values: Array, among: Array) -> Array:
+        return _ratio(self._weights[:, among] @ values[among].astype(float), self._weights[:, among].sum(1))
+
+
+def calibration_error(truth: Array, probabilities: Array) -> float:
+    """The expected gap between the top probability and accuracy, over ten bins, with classes weighted alike."""
+    weights = 1 / np.bincount(truth)[truth]
+    top = probabilities.max(1)
+    gaps = np.bincount(np.minimum(top * 10, 9).astype(int), weights * ((probabilities.argmax(1) == truth) - top))
+    return float(np.abs(gaps).sum() / weights.sum())
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    ratio: Array = np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom > 0)
+    return ratio
+
+
+def _estimate(values: Array) -> Estimate | None:
+    if np.isnan(values[0]):
+        return None
+    return Estimate(float(values[0]), *np.nanpercentile(values, [2.5, 97.5]).tolist())

@@ -1,0 +1,78 @@
+"""Fit the published one-hidden-layer networks, choosing their width by cross-validation."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GroupKFold
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
+
+from core.models import perceptron
+from core.tasks.recipe import Perceptron
+from core.types import Array
+
+_FOLDS = {"extreme-learning": 10, "back-propagation": 3}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The arrays that `core.models.perceptron` runs, and how the width was chosen."""
+
+    weights: dict[str, Array]
+    width: int
+    cross_validated: float
+
+
+def fit_perceptron(recipe: Perceptron, features: Array, labels: Array, groups: Array, seed: int) -> Fitted:
+    """Fit at the width with the best balanced accuracy over folds that keep each group whole."""
+    fit = extreme_learning if recipe.training == "extreme-learning" else back_propagation
+    folds = list(GroupKFold(min(_FOLDS[recipe.training], len(set(groups)))).split(features, labels, groups))
+    classes = int(labels.max()) + 1
+
+    def score(width: int) -> float:
+        guesses = np.empty_like(labels)
+        for train, held in folds:
+            weights = fit(features[train], labels[train], classes, width, seed)
+            guesses[held] = perceptron.logits(weights, features[held]).argmax(1)
+        return float(balanced_accuracy_score(labels, guesses))
+
+    scores = {width: score(width) for width in recipe.widths}
+    width = max(scores, key=scores.__getitem__)
+    return Fitted(fit(features, labels, classes, width, seed), width, scores[width])
+
+
+def extreme_learning(features: Array, labels: Array, classes: int, width: int, seed: int) -> dict[str, Array]:
+    """Random fixed input weights, and output weights by pseudo-inverse with the classes weighted alike."""
+    scaler, rng = MinMaxScaler().fit(features), np.random.default_rng(seed)
+    hidden = rng.uniform(-4, 4, (features.shape[1], width))
+    weights = {
+        "offset": scaler.data_min_,
+        "range": 1 / scaler.scale_,
+        "hidden": hidden,
+        "hidden_bias": rng.uniform(-1, 1, width) - scaler.transform(features).mean(0) @ hidden,
+        "output_bias": np.zeros(classes),
+    }
+    rows = np.sqrt(compute_sample_weight("balanced", labels))[:, None]
+    # Dropping the weakest directions keeps an unusual field from getting an extreme score.
+    inverse = np.linalg.pinv(perceptron.hidden_layer(weights, features) * rows, rcond=1e-4)
+    return weights | {"output": inverse @ (np.eye(classes)[labels] * rows)}
+
+
+def back_propagation(features: Array, labels: Array, classes: int, width: int, seed: int) -> dict[str, Array]:
+    """A sigmoid hidden layer trained by gradient descent."""
+    scaler = StandardScaler().fit(features)
+    network = MLPClassifier((width,), "logistic", solver="lbfgs", alpha=0.1, max_iter=500, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(scaler.transform(features), np.eye(classes)[labels])
+    return {
+        "offset": scaler.mean_,
+        "range": scaler.scale_,
+        "hidden": network.coefs_[0],
+        "hidden_bias": network.intercepts_[0],
+        "output": network.coefs_[1],
+        "output_bias": network.intercepts_[1],
+    }

@@ -1,0 +1,16 @@
+"""Work through labelled images on every core, with a progress bar."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from core.worker import in_order
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def each(title: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The function's result for each item, in order."""
+    return list(tqdm(in_order(function, items), title, len(items), unit="image", mininterval=1))

@@ -1,0 +1,80 @@
+"""A view's result as something to draw, for the window and for files alike."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from core.methods import contrast, geometry
+from core.steps import Colours, Outline, Stages, Step
+from core.steps.common import ORIGINAL
+from core.types import Array
+
+OPACITY = 0.7
+OUTLINE_COLOUR = (86, 180, 233)
+"""Sky blue from the Okabe-Ito set, which colour-blind readers can tell from tissue and stain."""
+
+_RAMP = np.arange(256, dtype=np.uint8)[:, None]
+PALETTE = np.column_stack(
+    [
+        cv2.applyColorMap(_RAMP, cv2.COLORMAP_VIRIDIS)[:, 0, ::-1],
+        np.interp(np.arange(256), (15, 140), (0, 235)).astype(np.uint8),
+    ]
+)
+"""Viridis, fading to clear at the low end so that the anatomy shows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Either a picture, or an RGBA overlay to lay on the original. Unless unaligned, it spans the image."""
+
+    step: Step
+    picture: Array | None = None
+    overlay: Array | None = None
+    empty: bool = False
+
+    @property
+    def aligned(self) -> bool:
+        """Whether the layer lines up with the image."""
+        return bool(getattr(self.step.look, "aligned", True))
+
+
+def draw(step: Step, stages: Stages, longest_side: int | None = None) -> Layer:
+    """A step's layer on the image's own grid; an overlay on a smaller one if `longest_side` asks."""
+    result, look = stages[step], step.look
+    rows, columns = stages[ORIGINAL].shape[:2]
+    if result.dtype == bool:
+        result = result.view(np.uint8) * np.uint8(255)
+    if not getattr(look, "aligned", True):
+        return Layer(step, result)
+    if longest_side and isinstance(look, Outline | Colours):
+        rows, columns = (max(1, round(side * longest_side / max(rows, columns))) for side in (rows, columns))
+    if isinstance(look, Colours):
+        result = cv2.convertScaleAbs(result, alpha=255)
+    placed = geometry.paste(result, stages[step.box] if step.box else geometry.WHOLE, rows, columns)
+    if isinstance(look, Colours):
+        return Layer(step, overlay=_colour(placed, PALETTE))
+    if isinstance(look, Outline):
+        return Layer(step, overlay=_outline(placed), empty=not result.any())
+    if stages[step].dtype == bool:
+        placed = cv2.threshold(placed, 127, 255, cv2.THRESH_BINARY)[1]
+    return Layer(step, placed)
+
+
+def flatten(layer: Layer, original: Array, opacity: float = OPACITY) -> Array:
+    """The layer as one 8-bit picture."""
+    if layer.overlay is None:
+        return original if layer.picture is None else layer.picture
+    alpha = layer.overlay[..., 3] * np.float32(opacity / 255)
+    return cv2.blendLinear(cv2.cvtColor(layer.overlay, cv2.COLOR_RGBA2RGB), contrast.rgb(original), alpha, 1 - alpha)
+
+
+def _colour(levels: Array, palette: Array) -> Array:
+    return np.take(np.ascontiguousarray(palette).view(np.uint32)[:, 0], levels)[..., None].view(np.uint8)
+
+
+def _outline(mask: Array) -> Array:
+    inside = (mask > 127).view(np.uint8)
+    reach = max(1, round(max(mask.shape) / 260))
+    core = cv2.erode(inside, np.ones((2 * reach + 1,) * 2, np.uint8))
+    return _colour(inside + core, np.array([(*OUTLINE_COLOUR, alpha) for alpha in (0, 255, 55)], np.uint8))

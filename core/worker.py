@@ -1,0 +1,126 @@
+"""Worker threads: stamped jobs for the window, and ordered batches for the command line."""
+
+import itertools
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MOST_THREADS = 8
+"""Each thread holds a decoded image, so memory and not the CPU bounds a large machine."""
+
+
+def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, on every core, with only a few items in hand at a time."""
+    threads = min(CORES + 1, _MOST_THREADS)  # one more than the cores covers waits for the disk
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Stamp:
+    """Ties jobs to what they were asked for. Once cancelled, they neither start nor report."""
+
+    def __init__(self, parent: "Stamp | None" = None) -> None:
+        self._parent, self._cancelled = parent, False
+
+    def cancel(self) -> None:
+        """Drop every job with this stamp or with one derived from it."""
+        self._cancelled = True
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the answer is no longer wanted."""
+        return self._cancelled or (self._parent is not None and self._parent.cancelled)
+
+
+@dataclass(order=True)
+class _Job:
+    priority: int
+    number: int
+    stamp: Stamp = field(compare=False)
+    work: Callable[[], Any] | None = field(compare=False)
+    done: Callable[[Any], None] | None = field(compare=False, default=None)
+    failed: Callable[[Exception], None] | None = field(compare=False, default=None)
+
+
+class Workers:
+    """Runs jobs on threads, lowest priority number first.
+
+    Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
+    again there, so a result for one image can never reach the screen beside another.
+    """
+
+    def __init__(self, threads: int = min(max(CORES, 2), 4)) -> None:
+        self.wake: Callable[[], None] = lambda: None
+        """Called on a worker thread when there is something to deliver."""
+        self._jobs: queue.PriorityQueue[_Job] = queue.PriorityQueue()
+        self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
+        self._numbers = itertools.count()
+        self._open = 0
+        self._threads = [threading.Thread(target=self._serve, name="worker", daemon=True) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(
+        self,
+        stamp: Stamp,
+        priority: int,
+        work: Callable[[], T],
+        done: Callable[[T], None] | None = None,
+        failed: Callable[[Exception], None] | None = None,
+    ) -> None:
+        """Queue a job. It ends in `done`, in `failed` or, if cancelled, in neither."""
+        self._open += 1
+        self._jobs.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
+
+    @property
+    def idle(self) -> bool:
+        """Whether every job has ended and been delivered."""
+        return self._open == 0
+
+    def deliver(self) -> None:
+        """Hand over the outcomes that are still wanted."""
+        while self._outcomes:
+            stamp, receiver, outcome = self._outcomes.popleft()
+            self._open -= 1
+            if receiver is not None and not stamp.cancelled:
+                receiver(outcome)
+
+    def shut_down(self) -> None:
+        """Drop the queued jobs and wait for the running ones."""
+        self.wake = lambda: None
+        for _ in self._threads:
+            self._jobs.put(_Job(-1, next(self._numbers), Stamp(), None))
+        for thread in self._threads:
+            thread.join()
+        self._outcomes.clear()
+
+    def _serve(self) -> None:
+        while self._run(self._jobs.get()):
+            self.wake()
+
+    def _run(self, job: _Job) -> bool:
+        if job.work is None:
+            return False
+        try:
+            self._outcomes.append((job.stamp, job.done, None if job.stamp.cancelled else job.work()))
+        except Exception as error:
+            self._outcomes.append((job.stamp, job.failed, error))
+        return True
