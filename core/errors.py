@@ -19,3 +19,10 @@ class UsageError(ConsiliumError):
 
 class DatasetError(ConsiliumError):
     """A folder of labelled images cannot be used as it is."""
+
+
+def describe(error: Exception) -> str:
+    """A failure in words for the user."""
+    if isinstance(error, ConsiliumError):
+        return str(error)
+    return f"an unexpected error occurred ({type(error).__name__}: {error})"

@@ -53,7 +53,9 @@ def outline_sizes(examination: Examination, task: Task) -> Group:
     mask = examination.stages[kind.mask]
     subject = kind.mask.look.legend if isinstance(kind.mask.look, Outline) else "outline"
     if kind.segmenter is None:
-        share = Measurement("area_share", 100 * float(mask.mean()), f"How much of the image the {subject} cover.", "%")
+        share = Measurement(
+            "area_share", 100 * float(mask.mean()), f"How much of the image the {subject} cover.", "%"
+        )
         return Group("outline", subject.capitalize(), (share,))
     unit = "mm" if image.spacing_mm else "px"
     sizes = regions.sizes(mask, image.spacing_mm or (image.pixel_aspect, 1))
@@ -63,21 +65,29 @@ def outline_sizes(examination: Examination, task: Task) -> Group:
         found += [
             Measurement(f"{prefix}area", size.area, "The area inside the outline.", f"{unit}²"),
             Measurement(f"{prefix}long_axis", size.long_axis, "The longest diameter.", unit),
-            Measurement(f"{prefix}short_axis", size.short_axis, "The width at right angles to the long axis.", unit),
+            Measurement(
+                f"{prefix}short_axis", size.short_axis, "The width at right angles to the long axis.", unit
+            ),
         ]
     notes = [
         "Nothing is outlined." if not sizes else None,
         "Regions count from the left of the picture." if len(sizes) > 1 else None,
         "The file gives no scale." if sizes and not image.spacing_mm else None,
-        "Millimetres at the detector, where anatomy is magnified." if sizes and image.spacing_mm and image.spacing_at_detector else None,
+        "Millimetres at the detector, where anatomy is magnified."
+        if sizes and image.spacing_mm and image.spacing_at_detector
+        else None,
     ]
     return Group("outline", subject.capitalize(), tuple(found), " ".join(filter(None, notes)) or None)
 
 
-def feature_groups(examination: Examination, task: Task | None, region: Array = geometry.WHOLE) -> list[Group]:
-    """A task's published features on the image or a box of it; every task's, if it has none of its own."""
+def feature_groups(
+    examination: Examination, only: Task | None, region: Array, recognised: Task | None
+) -> list[Group]:
+    """The published features of a box of the image: those of `only` if it has any, else all, `recognised`'s first."""
     stages = examination.stages if region is geometry.WHOLE else examination.experiment(region=region)
-    owners = [task] if task and task.feature_sets else all_tasks()
+    owners = (
+        [only] if only and only.feature_sets else sorted(all_tasks(), key=lambda task: task is not recognised)
+    )
 
     def group(owner: Task, features: FeatureSet) -> Group:
         ranges = examination.store.arrays(owner.name, features.name)["percentiles"]
@@ -87,12 +97,19 @@ def feature_groups(examination: Examination, task: Task | None, region: Array = 
                 name,
                 value,
                 features.meanings[name],
-                percentiles={label: _percentile(value, own[:, index]) for label, own in zip(owner.labels, ranges, strict=True)},
+                percentiles={
+                    label: _percentile(value, own[:, index])
+                    for label, own in zip(owner.labels, ranges, strict=True)
+                },
             )
             for index, (name, value) in enumerate(values.items())
         )
-        comparable = task is owner and region is geometry.WHOLE
-        note = None if comparable else f"The percentiles come from whole {owner.kind.title}s, so they are only a guide here."
+        comparable = recognised is owner and region is geometry.WHOLE
+        note = (
+            None
+            if comparable
+            else f"The percentiles come from whole {owner.kind.title}s, so they are only a guide here."
+        )
         return Group(features.name, features.title, measurements, note)
 
     return [group(owner, features) for owner in owners for features in owner.feature_sets]

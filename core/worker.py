@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -34,6 +35,12 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         pool.shutdown(cancel_futures=True)
 
 
+class Priority(IntEnum):
+    """The order in which waiting jobs start: the picture, then the answer, then the rest."""
+
+    STOP, IMAGE, VIEW, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(7)
+
+
 class Stamp:
     """Ties jobs to what they were asked for. Once cancelled, they neither start nor report."""
 
@@ -52,7 +59,7 @@ class Stamp:
 
 @dataclass(order=True)
 class _Job:
-    priority: int
+    priority: Priority
     number: int
     stamp: Stamp = field(compare=False)
     work: Callable[[], Any] | None = field(compare=False)
@@ -61,7 +68,7 @@ class _Job:
 
 
 class Workers:
-    """Runs jobs on threads, lowest priority number first.
+    """Runs jobs on threads, the most urgent first.
 
     Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
     again there, so a result for one image can never reach the screen beside another.
@@ -74,14 +81,16 @@ class Workers:
         self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
         self._numbers = itertools.count()
         self._open = 0
-        self._threads = [threading.Thread(target=self._serve, name="worker", daemon=True) for _ in range(threads)]
+        self._threads = [
+            threading.Thread(target=self._serve, name="worker", daemon=True) for _ in range(threads)
+        ]
         for thread in self._threads:
             thread.start()
 
     def submit(
         self,
         stamp: Stamp,
-        priority: int,
+        priority: Priority,
         work: Callable[[], T],
         done: Callable[[T], None] | None = None,
         failed: Callable[[Exception], None] | None = None,
@@ -107,7 +116,7 @@ class Workers:
         """Drop the queued jobs and wait for the running ones."""
         self.wake = lambda: None
         for _ in self._threads:
-            self._jobs.put(_Job(-1, next(self._numbers), Stamp(), None))
+            self._jobs.put(_Job(Priority.STOP, next(self._numbers), Stamp(), None))
         for thread in self._threads:
             thread.join()
         self._outcomes.clear()

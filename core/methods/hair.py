@@ -16,13 +16,14 @@ def hair_mask(picture: Array, hair_width: int, darkness: int) -> Array:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     dark = (cv2.morphologyEx(contrast.grey(picture), cv2.MORPH_BLACKHAT, disc) > darkness).astype(np.uint8)
     # Dots and pigment network are dark too, but no straight line fits inside them.
-    reach = max(2, round(6 * scale))
+    reach = max(2, round(9 * scale))
     strands = np.zeros_like(dark)
+    thick = cv2.dilate(dark, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))  # slack for bends
     for angle in np.linspace(0, np.pi, 16, endpoint=False):
         end = np.rint(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
         line = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), reach - end, reach + end, (1,))
-        strands |= cv2.dilate(cv2.erode(dark, line), line[::-1, ::-1])
-    return cv2.dilate(strands, np.ones((3, 3), np.uint8)) > 0
+        strands |= cv2.dilate(cv2.erode(thick, line), line[::-1, ::-1])
+    return cv2.dilate(strands & dark, np.ones((3, 3), np.uint8)) > 0
 
 
 def inpaint(picture: Array, mask: Array) -> Array:

@@ -68,7 +68,9 @@ def sizes(mask: Array, spacing: tuple[float, float] = (1, 1)) -> list[Size]:
     found = []
     for contour in sorted(_contours(mask), key=lambda contour: contour[..., 0].mean()):
         left, top, width, height = cv2.boundingRect(contour)
-        own = _filled([contour - (left, top)], (height, width)) & mask[top : top + height, left : left + width]
+        own = (
+            _filled([contour - (left, top)], (height, width)) & mask[top : top + height, left : left + width]
+        )
         hull = cv2.convexHull((contour + corners).reshape(-1, 2))[:, 0] * spacing[::-1]
         chords = (hull[:, None] - hull).reshape(-1, 2)
         longest = chords[np.argmax(np.hypot(*chords.T))]

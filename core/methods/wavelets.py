@@ -14,9 +14,9 @@ def _decompose(picture: Array) -> list[Array]:
 
 
 def coarse_bands(picture: Array) -> Array:
-    """The last level's approximation and its three details, side by side."""
+    """The last level's approximation and its three details, as (rows, columns, 4)."""
     approximation, details = _decompose(picture)[:2]
-    return np.hstack([approximation, *details])
+    return np.dstack([approximation, *details])
 
 
 def mosaic(picture: Array) -> Array:
@@ -36,6 +36,11 @@ def magnitude(coefficients: Array) -> Array:
 
 
 def project(bands: Array, basis: Array) -> Array:
-    """Each row of the bands in principal components. `basis` is the mean row, then the components."""
-    projected: Array = (bands - basis[0]) @ basis[1:].T
-    return projected
+    """The four principal component images, one above another. `basis` is the mean, then the components."""
+    return np.vstack(list(np.moveaxis((bands - basis[0]) @ basis[1:].T, -1, 0)))
+
+
+def tiled(components: Array) -> Array:
+    """The magnitudes of four stacked component images, two by two."""
+    first, second, third, fourth = map(magnitude, np.split(components, 4))
+    return np.block([[first, second], [third, fourth]])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.errors import ConsiliumError, ModelError
+from core.errors import ModelError, describe
 from core.images import Image
 from core.methods import geometry
 from core.models import perceptron
@@ -32,7 +32,9 @@ class Examination:
         self.stages = self.experiment()
         self.recogniser = Recogniser(image, self.stages, store)
 
-    def experiment(self, settings: Mapping[str, float] | None = None, region: Array = geometry.WHOLE) -> Stages:
+    def experiment(
+        self, settings: Mapping[str, float] | None = None, region: Array = geometry.WHOLE
+    ) -> Stages:
         """Stages with other settings or a region. What the models supply to them stays as it is."""
         return Stages({ORIGINAL: self.image.display, REGION: region}, self._supply, settings)
 
@@ -64,7 +66,7 @@ class Examination:
             if not np.isfinite(probabilities).all():
                 raise ModelError("the model gave no finite answer")
         except Exception as error:
-            return MemberOpinion(member, in_ensemble, None, str(error) or type(error).__name__)
+            return MemberOpinion(member, in_ensemble, None, describe(error))
         return MemberOpinion(member, in_ensemble, _by_name(task.labels, probabilities))
 
     def opinion(self, task: Task, all_models: bool = False) -> Opinion:
@@ -100,15 +102,17 @@ class Examination:
         kind = task.kind if task else self.recogniser.nearest()
         return (task,) if task else tasks_for(kind), self.recogniser.objection(kind, chosen=task is not None)
 
-    def opinions(self, task: Task | None = None, all_models: bool = False, force: bool = False) -> list[Opinion]:
+    def opinions(
+        self, task: Task | None = None, all_models: bool = False, force: bool = False
+    ) -> list[Opinion]:
         """An opinion for each task that applies, or a refusal. `force` adds the numbers to a refusal."""
         try:
             tasks, objection = self.triage(task)
             if objection and not force:
                 return [Opinion(task, "refused", objection)]
             opinions = [self.opinion(each, all_models) for each in tasks]
-        except ConsiliumError as error:
-            return [Opinion(task, "error", str(error))]
+        except Exception as error:
+            return [Opinion(task, "error", describe(error))]
         return [refused(each, objection) for each in opinions]
 
     def _supply(self, step: Supplied) -> Array:

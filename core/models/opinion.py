@@ -54,7 +54,12 @@ class Opinion:
         """The line that `consilium analyze --json` prints."""
         task = self.task if self.finding else None
         members = [
-            {"name": each.member.name, "in_ensemble": each.in_ensemble, "probabilities": each.probabilities, "error": each.error}
+            {
+                "name": each.member.name,
+                "in_ensemble": each.in_ensemble,
+                "probabilities": each.probabilities,
+                "error": each.error,
+            }
             for each in self.members
         ]
         return {
@@ -76,7 +81,9 @@ def summary(opinions: Sequence[Opinion]) -> str | None:
     """One sentence that joins the opinions of all of a kind's tasks, if it has several."""
     if not opinions or (task := opinions[0].task) is None:
         return None
-    names = tuple(each.finding.name if each.finding and each.status in ("ok", "uncertain") else "" for each in opinions)
+    names = tuple(
+        each.finding.name if each.finding and each.status in ("ok", "uncertain") else "" for each in opinions
+    )
     sentence = task.kind.summaries.get(names)
     if sentence and any(each.status == "uncertain" for each in opinions):
         return f"Uncertain, so read the image yourself. On balance: {sentence[0].lower()}{sentence[1:]}"

@@ -7,9 +7,15 @@ import numpy as np
 from core.types import Array
 
 
+def compress(features: Array, knee: Array) -> Array:
+    """Near a logarithm above the knee, so that a few huge values do not squash the rest."""
+    compressed: Array = np.arcsinh(features / knee)
+    return compressed
+
+
 def hidden_layer(weights: Mapping[str, Array], features: Array) -> Array:
     """Scale the features and pass them through the sigmoid layer."""
-    scaled = (features - weights["offset"]) / weights["range"]
+    scaled = (compress(features, weights["knee"]) - weights["offset"]) / weights["range"]
     activations: Array = 0.5 + 0.5 * np.tanh((scaled @ weights["hidden"] + weights["hidden_bias"]) / 2)
     return activations
 

@@ -100,7 +100,9 @@ class Recogniser:
         if kind.colour and not self._image.is_colour:
             return np.inf
         gate = self._gate(kind)
-        return self._once.get(kind, lambda: distance(gate["references"], self.description(kind)) / float(gate["limit"]))
+        return self._once.get(
+            kind, lambda: distance(gate["references"], self.description(kind)) / float(gate["limit"])
+        )
 
     def _gate(self, kind: Kind) -> Mapping[str, Array]:
         return self._store.arrays(kind.home, "gate")
@@ -128,6 +130,8 @@ class Recogniser:
             shares = softmax(gate["pose"] @ self.description(kind) + gate["pose_bias"])
             if shares[0] < 1 - _SURE_OF_POSE:
                 if POSES[shares.argmax()] == "negative":
-                    return "the film looks like a negative, with dark bones; export it again the usual way round"
+                    return (
+                        "the film looks like a negative, with dark bones; export it again the usual way round"
+                    )
                 return "the film looks sideways or upside down, or is not a frontal view; check it and its side marker"
         return kind.check(self._stages[kind.scores]) if kind.check and kind.scores else None

@@ -22,7 +22,9 @@ class Session:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_cpu_mem_arena = False  # each network would keep its own peak for good
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(models_folder))
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(models_folder)
+        )
         # Without VNNI, 8-bit products can saturate; this picks exact kernels on such CPUs.
         options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])

@@ -36,7 +36,9 @@ def finding_for(task: Task, thresholds: Mapping[str, float], probabilities: Arra
     return task.findings[best], float(shares[best] / shares.sum())
 
 
-def decide(task: Task, thresholds: Mapping[str, float], confident_from: float, members: Sequence[Array]) -> Verdict:
+def decide(
+    task: Task, thresholds: Mapping[str, float], confident_from: float, members: Sequence[Array]
+) -> Verdict:
     """Average the ensemble's members and weigh the result."""
     probabilities = np.mean(members, axis=0)
     finding, confidence = finding_for(task, thresholds, probabilities)

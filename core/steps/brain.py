@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from core.methods import geometry, regions, thresholds, wavelets
+from core.methods import contrast, geometry, regions, thresholds, wavelets
 from core.steps.common import GREY, REGION, fitted
 from core.steps.step import Outline, Parameter, Picture, Step
 from core.types import Array
@@ -21,16 +21,32 @@ def _square(picture: Array) -> Array:
     return geometry.resize(geometry.cut(small, geometry.square_box(small)), SIDE, SIDE)
 
 
-FRAME = Step("frame", "Square slice", "Pads the slice to a square of 256 pixels.", _square, (GREY,), box=SQUARE)
+FRAME = Step(
+    "frame", "Square slice", "Pads the slice to a square of 256 pixels.", _square, (GREY,), box=SQUARE
+)
 
+
+def _head_box(picture: Array) -> Array:
+    return geometry.mask_box(regions.largest(contrast.stretch(geometry.fit(picture, SIDE)) > 30, 1), margin=0)
+
+
+HEAD = Step("head", "Head", "The box around the head.", _head_box, (GREY,))
+HEAD_CROP = Step(
+    "head-crop",
+    "Head crop",
+    "Cuts away the dark surround, whose size would otherwise set the threshold.",
+    lambda picture, box: geometry.resize(geometry.cut(picture, box), SIDE, SIDE),
+    (GREY, HEAD),
+    box=HEAD,
+)
 MEDIAN = Step(
     "median",
     "Median filter",
     "Replaces each pixel by the median of its neighbourhood, which removes specks and keeps edges.",
     lambda picture, radius: cv2.medianBlur(picture, 2 * radius + 1),
-    (FRAME,),
+    (HEAD_CROP,),
     (Parameter("radius", 1, 1, 10, "pixels"),),
-    box=SQUARE,
+    box=HEAD,
 )
 THRESHOLD = Step(
     "threshold",
@@ -39,7 +55,7 @@ THRESHOLD = Step(
     thresholds.above_mean,
     (MEDIAN,),
     (Parameter("deviations", 1.0, -2, 6, "standard deviations"),),
-    box=SQUARE,
+    box=HEAD,
 )
 SOLIDITY = Step(
     "solidity",
@@ -48,7 +64,7 @@ SOLIDITY = Step(
     regions.solid,
     (THRESHOLD,),
     (Parameter("solidity", 0.4, 0, 1, "of the convex area"),),
-    box=SQUARE,
+    box=HEAD,
 )
 MORPHOLOGY = Step(
     "morphology",
@@ -57,7 +73,7 @@ MORPHOLOGY = Step(
     regions.tidy,
     (SOLIDITY,),
     (Parameter("closing", 1, 0, 15, "pixels"), Parameter("smallest", 100, 0, 5000, "pixels")),
-    box=SQUARE,
+    box=HEAD,
 )
 TUMOUR_OUTLINE = replace(
     MORPHOLOGY,
@@ -68,7 +84,7 @@ TUMOUR_OUTLINE = replace(
 )
 
 _CLUSTERS = (Parameter("clusters", 4, 2, 8, "clusters"),)
-_rival = partial(Step, inputs=(MEDIAN,), look=Outline("bright tissue"), box=SQUARE)
+_rival = partial(Step, inputs=(MEDIAN,), look=Outline("bright tissue"), box=HEAD)
 RIVALS = (
     _rival(
         "fuzzy-c-means",
@@ -84,15 +100,24 @@ RIVALS = (
         partial(thresholds.brightest_cluster, fuzzy=False),
         parameters=_CLUSTERS,
     ),
-    _rival("histogram-threshold", "Histogram threshold", "What lies past the foot of the tissue peak.", thresholds.histogram_tail),
-    _rival("watershed", "Watershed", "The basins that flood from the brightest pixels.", thresholds.watershed),
-    _rival("otsu", "Otsu", "What lies above the level that best splits the histogram in two.", thresholds.otsu),
+    _rival(
+        "histogram-threshold",
+        "Histogram threshold",
+        "What lies past the foot of the tissue peak.",
+        thresholds.histogram_tail,
+    ),
+    _rival(
+        "watershed", "Watershed", "The basins that flood from the brightest pixels.", thresholds.watershed
+    ),
+    _rival(
+        "otsu", "Otsu", "What lies above the level that best splits the histogram in two.", thresholds.otsu
+    ),
 )
 
 
-def _segmented(picture: Array, mask: Array, region: Array, square: Array) -> Array:
+def _segmented(picture: Array, mask: Array, region: Array, head: Array) -> Array:
     if not np.array_equal(region, geometry.WHOLE):
-        mask = geometry.paste(np.ones(picture.shape, bool), geometry.within(region, square), SIDE, SIDE)
+        mask = geometry.paste(np.ones(picture.shape, bool), geometry.within(region, head), SIDE, SIDE)
     kept: Array = picture * mask
     return kept
 
@@ -102,8 +127,8 @@ SEGMENTED = Step(
     "Segmented image",
     "The slice inside the outline, or inside the region that the user drew.",
     _segmented,
-    (MEDIAN, MORPHOLOGY, REGION, SQUARE),
-    box=SQUARE,
+    (MEDIAN, MORPHOLOGY, REGION, HEAD),
+    box=HEAD,
 )
 WAVELET = Step(
     "wavelet",
@@ -113,12 +138,16 @@ WAVELET = Step(
     (SEGMENTED,),
     look=Picture(aligned=False),
 )
-BANDS = Step("bands", "Coarse bands", "The four sub-bands of the third level.", wavelets.coarse_bands, (SEGMENTED,))
+BANDS = Step(
+    "bands", "Coarse bands", "The four sub-bands of the third level.", wavelets.coarse_bands, (SEGMENTED,)
+)
 COMPONENTS = Step(
     "components",
     "Principal components",
-    "Each row of the coarse bands, in the directions along which training slices vary most.",
+    "The four coarse bands, recombined along the directions in which training slices vary most.",
     wavelets.project,
     (BANDS, fitted("brain-tumor", "pca")),
 )
-PCA = Step("pca", "PCA image", COMPONENTS.explanation, wavelets.magnitude, (COMPONENTS,), look=Picture(aligned=False))
+PCA = Step(
+    "pca", "PCA image", COMPONENTS.explanation, wavelets.tiled, (COMPONENTS,), look=Picture(aligned=False)
+)

@@ -15,4 +15,6 @@ def learned_mask(scores: Step, legend: str, count: int, box: Step = WHOLE) -> St
         return regions.largest(geometry.paste(logits, covered, *original.shape[:2]) > 0, count)
 
     explanation = f"A trained network outlines the {legend}."
-    return Step("segmentation", "Segmentation", explanation, mask, (scores, box, ORIGINAL), look=Outline(legend))
+    return Step(
+        "segmentation", "Segmentation", explanation, mask, (scores, box, ORIGINAL), look=Outline(legend)
+    )

@@ -13,7 +13,9 @@ from core.tasks.recipe import Perceptron, Recipe, Variation
 from core.types import Array
 
 SCORES = outline_scores("brain-tumor")
-_CALLED = Supplied("called", "Opinion", "Whether the slice is called a tumour.", None, source="opinion", task="brain-tumor")
+_CALLED = Supplied(
+    "called", "Opinion", "Whether the slice is called a tumour.", None, source="opinion", task="brain-tumor"
+)
 _SCORES_IF_CALLED = Step(
     "called-scores",
     "Outline scores",
@@ -26,7 +28,7 @@ _SCORES_IF_CALLED = Step(
 def _fit_pca(bands: list[Array]) -> Array:
     from sklearn.decomposition import PCA  # training only
 
-    pca = PCA(13, svd_solver="covariance_eigh").fit(np.vstack(bands))
+    pca = PCA().fit(np.reshape(bands, (-1, 4)))
     return np.vstack([pca.mean_, pca.components_])
 
 
@@ -38,7 +40,7 @@ FEATURES = FeatureSet(
     {
         "mean": "The average coefficient; it grows with the size and brightness of the segmented region.",
         "standard_deviation": "How widely the coefficients spread.",
-        "row_variance": "The spread within a row of the slice, averaged over the rows.",
+        "row_variance": "The spread within a row of coefficients, averaged over the rows.",
         "entropy": "How unpredictable the coefficients are, in bits; 0 if they are all alike.",
         "skewness": "Whether the large coefficients are mostly positive or mostly negative.",
         "kurtosis": "How far a few extreme coefficients dominate; high for a small bright spot.",
@@ -66,10 +68,28 @@ TASK = Task(
         frame=brain.FRAME,
         mask=learned_mask(_SCORES_IF_CALLED, "tumour", count=3, box=brain.SQUARE),
         scores=SCORES,
-        segmenter=Network("segmenter", "Tumour outline", _START, STRETCH.on(_START), Recipe("u-efficientnet", _VARIATION, 45, 2e-3, batch=48, flips=2)),
+        segmenter=Network(
+            "segmenter",
+            "Tumour outline",
+            _START,
+            STRETCH.on(resized(_START, 192, 192)),
+            Recipe("u-efficientnet", _VARIATION, 9, 2e-3, batch=16, flips=2),
+        ),
         unoutlined=("normal",),
         modalities=("MR",),
-        foreign_tags=("ABDOMEN", "BREAST", "CHEST", "HEART", "HIP", "KNEE", "LIVER", "LSPINE", "PELVIS", "PROSTATE", "SHOULDER"),
+        foreign_tags=(
+            "ABDOMEN",
+            "BREAST",
+            "CHEST",
+            "HEART",
+            "HIP",
+            "KNEE",
+            "LIVER",
+            "LSPINE",
+            "PELVIS",
+            "PROSTATE",
+            "SHOULDER",
+        ),
     ),
     labels={"normal": "No tumour seen", "tumor": "Tumour"},
     findings=(
@@ -79,11 +99,26 @@ TASK = Task(
     alarms=(Alarm("tumour", ("tumor",)),),
     subtypes=("glioma", "meningioma", "pituitary"),
     members=(
-        Network("dinov2", "DINOv2", _START, _INPUT, Recipe("dinov2", _VARIATION, 30, 1e-3, batch=64)),
-        Network("efficientnet", "EfficientNet", _START, _INPUT, Recipe("efficientnet", _VARIATION, 35, 1e-3, batch=64, flips=2)),
-        Machine("dwt-pca-ann", "Wavelet network", FEATURES, Perceptron("back-propagation", (16, 32, 64))),
+        Network("dinov2", "DINOv2", _START, _INPUT, Recipe("dinov2", _VARIATION, 3, 1e-3, batch=16)),
+        Network(
+            "efficientnet",
+            "EfficientNet",
+            _START,
+            _INPUT,
+            Recipe("efficientnet", _VARIATION, 7, 1.2e-3, batch=24, flips=2),
+        ),
+        Machine("dwt-pca-ann", "Wavelet network", FEATURES, Perceptron("back-propagation", (4, 8, 16, 32))),
     ),
-    views=(brain.MEDIAN, brain.THRESHOLD, brain.SOLIDITY, brain.MORPHOLOGY, brain.TUMOUR_OUTLINE, *brain.RIVALS, brain.WAVELET, brain.PCA),
+    views=(
+        brain.MEDIAN,
+        brain.THRESHOLD,
+        brain.SOLIDITY,
+        brain.MORPHOLOGY,
+        brain.TUMOUR_OUTLINE,
+        *brain.RIVALS,
+        brain.WAVELET,
+        brain.PCA,
+    ),
     feature_sets=(FEATURES,),
     fitted={"pca": (brain.BANDS, _fit_pca)},
     outlines=(brain.TUMOUR_OUTLINE, *brain.RIVALS),

@@ -56,7 +56,9 @@ CHEST_FILM = Kind(
     frame=FRAME,
     mask=LUNGS,
     scores=SCORES,
-    segmenter=Network("segmenter", "Lung fields", SMALL, STRETCH.on(SMALL), Recipe("u-mobilenet", _HAZY, 100, 3e-3)),
+    segmenter=Network(
+        "segmenter", "Lung fields", SMALL, STRETCH.on(SMALL), Recipe("u-mobilenet", _HAZY, 45, 4e-3, batch=12)
+    ),
     modalities=("CR", "DX", "RG"),
     foreign_tags=("LL", "RL", "LAT", "LATERAL", "RLD", "LLD", "RLO", "LLO"),
     upright=True,
@@ -64,7 +66,10 @@ CHEST_FILM = Kind(
     budget_ms=42,
     summaries={
         ("normal", "normal"): "Neither signs of tuberculosis nor lung opacity were seen.",
-        ("tuberculosis", "opacity"): "The lungs show opacity. Tuberculosis is one of several possible causes.",
+        (
+            "tuberculosis",
+            "opacity",
+        ): "The lungs show opacity. Tuberculosis is one of several possible causes.",
         ("tuberculosis", "normal"): "The film looks abnormal in a way that could be tuberculosis, "
         "without the opacity of a pneumonia.",
         ("normal", "opacity"): "The lungs show opacity that does not resemble tuberculosis. "

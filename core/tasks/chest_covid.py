@@ -30,7 +30,7 @@ def _fit_template(films: list[Array]) -> Array:
 _VARIATION = replace(VARIATION, softest=0.55)
 # File size follows the label in the training set, so every member starts from the smallest.
 _LUNGS = lung_crop(SMALL, 224)
-_HYBRID = Recipe("cnn-lstm", replace(_VARIATION, tone=0.7), 25, 1e-3, batch=64)
+_HYBRID = Recipe("cnn-lstm", replace(_VARIATION, tone=0.7), 8, 1e-3)
 
 TASK = Task(
     name="chest-covid",
@@ -43,9 +43,24 @@ TASK = Task(
     ),
     alarms=(Alarm("opacity", ("covid-19", "pneumonia")),),
     members=(
-        Network("dinov2", "DINOv2", SMALL, _LUNGS, Recipe("dinov2", _VARIATION, 20, 6e-4, batch=64, integer=True)),
-        Network("efficientnet", "EfficientNet", SMALL, _LUNGS, Recipe("efficientnet", _VARIATION, 25, 8e-4, batch=64)),
-        Network("cnn-lstm", "CNN-LSTM", SMALL, CLAHE.on(STANDARDISED.on(SMALL, _TEMPLATE)), _HYBRID, published=True),
+        Network(
+            "dinov2", "DINOv2", SMALL, _LUNGS, Recipe("dinov2", _VARIATION, 3, 8e-4, batch=16, integer=True)
+        ),
+        Network(
+            "efficientnet",
+            "EfficientNet",
+            SMALL,
+            _LUNGS,
+            Recipe("efficientnet", _VARIATION, 6, 1e-3, batch=24),
+        ),
+        Network(
+            "cnn-lstm",
+            "CNN-LSTM",
+            SMALL,
+            CLAHE.on(STANDARDISED.on(SMALL, _TEMPLATE)),
+            _HYBRID,
+            published=True,
+        ),
     ),
     views=(STANDARDISED, LUNG_FIELDS),
     fitted={"template": (SMALL, _fit_template)},
@@ -54,14 +69,20 @@ TASK = Task(
     outside="chest-tb",
     baselines=(
         *(
-            Network(f"frozen-{trunk}", trunk, SMALL, SMALL, replace(_HYBRID, architecture=f"frozen-{trunk}", epochs=10, learning_rate=3e-3))
+            Network(f"frozen-{trunk}", trunk, SMALL, SMALL, replace(_HYBRID, architecture=trunk, epochs=0))
             for trunk in ("vgg16", "resnet50", "inception")
         ),
         Network("cnn-lstm-unprocessed", "CNN-LSTM without steps 1 and 2", SMALL, SMALL, _HYBRID),
     ),
     paper=Paper(
         "Songram et al. 2022, doi:10.11591/ijeecs.v25.i2.pp867-874",
-        {"frozen-vgg16": 0.64, "frozen-resnet50": 0.64, "frozen-inception": 0.68, "cnn-lstm-unprocessed": 0.70, "cnn-lstm": 0.72},
+        {
+            "frozen-vgg16": 0.64,
+            "frozen-resnet50": 0.64,
+            "frozen-inception": 0.68,
+            "cnn-lstm-unprocessed": 0.70,
+            "cnn-lstm": 0.72,
+        },
         "The paper tested on 150 other films. Our three-way figures are flattered: "
         "the COVID-19 films come from hospitals of their own.",
     ),

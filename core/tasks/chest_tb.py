@@ -12,8 +12,8 @@ ENHANCED = CLAHE.on(resized(FRAME, 250, 250))
 EDGE = EDGES.on(TOGGLE.on(ENHANCED), sigma=1.0, low=30.0, high=70.0)
 
 _MILD = replace(VARIATION, zoom=(0.9, 1.2), tone=0.7, softest=0.5)
-_VGG = Recipe("vgg16", _MILD, 50, 1e-4, batch=16, integer=True)
-_INCEPTION = Recipe("inception", _MILD, 60, 1e-4, batch=16)
+_VGG = Recipe("vgg16", _MILD, 7, 1e-4, batch=8, integer=True)
+_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8)
 
 
 def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
@@ -21,8 +21,20 @@ def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
 
 
 _MODERN = (
-    Network("dinov2", "DINOv2", FRAME, lung_crop(FRAME, 224), Recipe("dinov2", VARIATION, 50, 6e-4, integer=True)),
-    Network("efficientnet", "EfficientNet", FRAME, lung_crop(FRAME, 288), Recipe("efficientnet", VARIATION, 70, 6e-4)),
+    Network(
+        "dinov2",
+        "DINOv2",
+        FRAME,
+        lung_crop(FRAME, 224),
+        Recipe("dinov2", VARIATION, 12, 8e-4, batch=16, integer=True),
+    ),
+    Network(
+        "efficientnet",
+        "EfficientNet",
+        FRAME,
+        lung_crop(FRAME, 256),
+        Recipe("efficientnet", VARIATION, 22, 1e-3, batch=16),
+    ),
 )
 
 TASK = Task(
@@ -47,7 +59,7 @@ TASK = Task(
     baselines=tuple(
         replace(network, name=f"{network.name}-{site}", sources=(site,))
         for site in ("shenzhen", "montgomery")
-        for network in _MODERN
+        for network in _MODERN[1:]
     ),
     paper=Paper(
         "Hwa et al. 2020, doi:10.11591/ijai.v9.i4.pp713-720",

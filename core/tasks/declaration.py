@@ -139,6 +139,8 @@ class Task:
     findings
         With two findings the first alarm's threshold decides between them; with more, the
         likeliest leads.
+    assumption, confirmation
+        What every opinion takes for granted, and the question by which the window confirms it.
     fitted
         Arrays to fit before the members: each name's source step, and the function that
         takes its results on the training images.
@@ -166,6 +168,7 @@ class Task:
     known_failures: tuple[str, ...]
     caveat: str | None = None
     assumption: str | None = None
+    confirmation: str | None = None
     subtypes: tuple[str, ...] = ()
     feature_sets: tuple[FeatureSet, ...] = ()
     fitted: Mapping[str, tuple[Step, Callable[[list[Array]], Array]]] = field(default_factory=dict)

@@ -1,5 +1,7 @@
 """Four diagnoses of an H&E field of the endometrium (after Rulaningtyas et al. 2024)."""
 
+import cv2
+
 from core.methods import geometry, run_lengths, stains, texture
 from core.steps import Colours, Outline, Parameter, Picture, Step
 from core.steps.common import GREY, ORIGINAL, REDUCED, REGION
@@ -13,11 +15,26 @@ def _field(source: Step, short: int, long: int) -> Step:
         upright = picture.shape[0] > picture.shape[1]
         return geometry.resize(picture, *((long, short) if upright else (short, long)))
 
-    return Step("field", f"Resized to {long} x {short}", "Fits the field to the size of the training fields.", resize, (source,))
+    return Step(
+        "field",
+        f"Resized to {long} x {short}",
+        "Fits the field to the size of the training fields.",
+        resize,
+        (source,),
+    )
 
 
 FRAME = _field(ORIGINAL, 384, 512)
 _GREY_FRAME = GREY.on(FRAME)
+# At half size, runs follow nuclei and not the grain of the camera or the file format.
+_HALF = _field(_GREY_FRAME, 192, 256)
+_EQUALISED = Step(
+    "equalised",
+    "Equalised",
+    "Gives every grey level an equal share of the field, so that exposure and stain depth do not matter.",
+    cv2.equalizeHist,
+    (_HALF,),
+)
 
 PATTERN = Step(
     "lbp",
@@ -31,15 +48,15 @@ LEVELS = Step(
     "Grey levels",
     "Merges similar greys, so that runs of equal pixels can form.",
     run_lengths.quantise,
-    (_GREY_FRAME,),
-    (Parameter("levels", 16, 2, 128, "grey levels"),),
+    (_EQUALISED,),
+    (Parameter("levels", 8, 2, 128, "grey levels"),),
 )
 RUN_LENGTH = Step(
     "run-length",
     "Run-length map",
     "How far the same grey level runs on through each pixel. Crowded nuclei make short runs.",
     run_lengths.length_map,
-    (LEVELS,),
+    (LEVELS.on(_EQUALISED.on(_GREY_FRAME)),),
     look=Colours("1 pixel", "16 or more"),
 )
 HAEMATOXYLIN = Step(
@@ -72,31 +89,63 @@ _MEANINGS = {
 
 def _run_features(name: str, title: str, levels: Step) -> FeatureSet:
     explanation = "The quantised field, or the part of it that the user drew."
-    part = Step("part", "Measured part", explanation, geometry.cut, (levels, REGION), look=Picture(aligned=False))
+    part = Step(
+        "part", "Measured part", explanation, geometry.cut, (levels, REGION), look=Picture(aligned=False)
+    )
     return FeatureSet(name, title, part, run_lengths.features, _MEANINGS)
 
 
 GLRLM = _run_features("glrlm", "Run lengths of the grey image", LEVELS)
-LBP_GLRLM = _run_features("lbp-glrlm", "Run lengths of the binary pattern", LEVELS.on(PATTERN))
+LBP_GLRLM = _run_features(
+    "lbp-glrlm", "Run lengths of the binary pattern", LEVELS.on(PATTERN.on(_HALF), levels=16)
+)
 
 _ELM = Perceptron("extreme-learning", tuple(range(2, 101, 2)))
-_VARIATION = Variation(rotation=180, zoom=(0.75, 1.4), shift=0.12, black_surround=False, colour=1.0, softest=0.55)
+_VARIATION = Variation(
+    rotation=180, zoom=(0.85, 1.35), shift=0.1, black_surround=False, colour=0.8, softest=0.55
+)
 
 TASK = Task(
     name="endometrium",
     title="Endometrial histology",
-    kind=Kind(title="H&E histology field", home="endometrium", colour=True, frame=FRAME, mask=NUCLEI, modalities=("SM", "GM", "XC")),
-    labels={"normal": "No lesion seen", "polyp": "Polyp", "hyperplasia": "Hyperplasia", "adenocarcinoma": "Adenocarcinoma"},
+    kind=Kind(
+        title="H&E histology field",
+        home="endometrium",
+        colour=True,
+        frame=FRAME,
+        mask=NUCLEI,
+        modalities=("SM", "GM", "XC"),
+    ),
+    labels={
+        "normal": "No lesion seen",
+        "polyp": "Polyp",
+        "hyperplasia": "Hyperplasia",
+        "adenocarcinoma": "Adenocarcinoma",
+    },
     findings=(
         Finding("normal", "No polyp, hyperplasia or carcinoma seen in this field", ("normal",)),
         Finding("polyp", "Most like: endometrial polyp", ("polyp",)),
         Finding("hyperplasia", "Most like: hyperplasia", ("hyperplasia",)),
-        Finding("adenocarcinoma", "Most like: endometrioid adenocarcinoma", ("adenocarcinoma",), serious=True),
+        Finding(
+            "adenocarcinoma", "Most like: endometrioid adenocarcinoma", ("adenocarcinoma",), serious=True
+        ),
     ),
     alarms=(Alarm("carcinoma", ("adenocarcinoma",)),),
     members=(
-        Network("dinov2", "DINOv2", FRAME, _field(FRAME, 294, 392), Recipe("dinov2", _VARIATION, 50, 1e-3, flips=2)),
-        Network("efficientnet", "EfficientNet", FRAME, _field(FRAME, 288, 384), Recipe("efficientnet", _VARIATION, 60, 1e-3, flips=4)),
+        Network(
+            "dinov2",
+            "DINOv2",
+            FRAME,
+            _field(FRAME, 224, 294),
+            Recipe("dinov2", _VARIATION, 8, 1e-3, batch=16, flips=2),
+        ),
+        Network(
+            "efficientnet",
+            "EfficientNet",
+            FRAME,
+            _field(FRAME, 240, 320),
+            Recipe("efficientnet", _VARIATION, 16, 1.2e-3, batch=24, flips=4),
+        ),
         Machine("elm-glrlm", "Run-length ELM", GLRLM, _ELM),
         Machine("elm-lbp-glrlm", "Pattern run-length ELM", LBP_GLRLM, _ELM),
     ),
@@ -112,6 +161,7 @@ TASK = Task(
     "with citation. The outside fields are the same team's external set, so they do not show transfer "
     "to another hospital.",
     assumption="Assumes that this field is endometrium: the models cannot tell the organ.",
+    confirmation="Is this endometrium? The models cannot tell which organ a field comes from.",
     not_assessed="Atypia, tumour grade, non-endometrioid carcinomas and the rest of the specimen.",
     known_failures=(
         "Tissue from any other organ gets one of these four answers.",

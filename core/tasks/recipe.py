@@ -41,7 +41,8 @@ class Variation:
 class Recipe:
     """The making of one network.
 
-    `architecture` is a key of `core.training.architectures.ARCHITECTURES`. `flips` is how many
+    `architecture` is a key of `core.training.architectures.ARCHITECTURES`. With no
+    `epochs`, a baseline's trunk stays frozen under a logistic head. `flips` is how many
     mirrored copies (1, 2 or 4) the shipped network averages. `integer` makes it compute in
     8 bits, about three times as fast and a little less exactly.
     """

@@ -19,10 +19,17 @@ HAIR_MASK = Step(
     "A black-hat filter finds what is thin and darker than its surroundings; the long strands are hair.",
     hair.hair_mask,
     (_PHOTO,),
-    (Parameter("hair_width", 3, 1, 12, "pixels at a side of 224"), Parameter("darkness", 10, 1, 100, "grey levels")),
+    (
+        Parameter("hair_width", 3, 1, 12, "pixels at a side of 224"),
+        Parameter("darkness", 10, 1, 100, "grey levels"),
+    ),
 )
 HAIR_REMOVED = Step(
-    "hair-removed", "Hair removed", "Paints over the hair from the skin beside it.", hair.inpaint, (_PHOTO, HAIR_MASK)
+    "hair-removed",
+    "Hair removed",
+    "Paints over the hair from the skin beside it.",
+    hair.inpaint,
+    (_PHOTO, HAIR_MASK),
 )
 CROP = Step(
     "crop",
@@ -45,7 +52,14 @@ LESION_OUTLINE = Step(
 )
 
 _VARIATION = Variation(
-    rotation=180, zoom=(0.85, 1.45), aspect=1.35, shift=0.08, black_surround=False, tone=0.7, colour=0.6, softest=0.55
+    rotation=180,
+    zoom=(0.85, 1.45),
+    aspect=1.35,
+    shift=0.08,
+    black_surround=False,
+    tone=0.7,
+    colour=0.6,
+    softest=0.55,
 )
 _THUMBNAIL = replace(_VARIATION, zoom=(0.9, 1.2), aspect=1.1, tone=0.3, colour=0.2, softest=1)
 _CLEAN = resized(CROP.on(HAIR_REMOVED.on(FRAME, HAIR_MASK.on(FRAME))), 56, 56)
@@ -70,19 +84,39 @@ TASK = Task(
         frame=FRAME,
         mask=learned_mask(SCORES, "lesion", count=1),
         scores=SCORES,
-        segmenter=Network("segmenter", "Lesion outline", FRAME, FRAME, Recipe("u-mobilenet", _VARIATION, 16, 3e-3, batch=64)),
+        segmenter=Network(
+            "segmenter", "Lesion outline", FRAME, FRAME, Recipe("u-mobilenet", _VARIATION, 3, 4e-3, batch=16)
+        ),
         modalities=("DMS", "XC"),
     ),
     labels=_LABELS,
     findings=tuple(
-        Finding(label, f"Most like: {words.lower().replace('bowen', 'Bowen')}", (label,), label in ("akiec", "bcc", "mel"))
+        Finding(
+            label,
+            f"Most like: {words.lower().replace('bowen', 'Bowen')}",
+            (label,),
+            label in ("akiec", "bcc", "mel"),
+        )
         for label, words in _LABELS.items()
     ),
     alarms=(Alarm("melanoma", ("mel",)), Alarm("other skin cancer", ("akiec", "bcc"))),
     members=(
-        Network("dinov2", "DINOv2", FRAME, FRAME, Recipe("dinov2", _VARIATION, 30, 1e-3, batch=96, flips=2)),
-        Network("efficientnet", "EfficientNet", FRAME, FRAME, Recipe("efficientnet", _VARIATION, 35, 1.2e-3, batch=96, flips=4)),
-        Network("cnn-28", "CNN 28 x 28", _CLEAN, resized(_CLEAN, 28, 28), Recipe("cnn-28", _THUMBNAIL, 80, 3e-3, batch=256), published=True),
+        Network("dinov2", "DINOv2", FRAME, FRAME, Recipe("dinov2", _VARIATION, 4, 1e-3, batch=32, flips=2)),
+        Network(
+            "efficientnet",
+            "EfficientNet",
+            FRAME,
+            FRAME,
+            Recipe("efficientnet", _VARIATION, 7, 1.2e-3, batch=32, flips=4),
+        ),
+        Network(
+            "cnn-28",
+            "CNN 28 x 28",
+            _CLEAN,
+            resized(_CLEAN, 28, 28),
+            Recipe("cnn-28", _THUMBNAIL, 40, 3e-3, batch=128),
+            published=True,
+        ),
     ),
     views=(HAIR_MASK, HAIR_REMOVED, CROP, LESION_OUTLINE),
     outlines=(LESION_OUTLINE,),

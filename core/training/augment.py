@@ -76,14 +76,18 @@ def degrade(picture: Array, softest: float, rng: Generator) -> Array:
     size = picture.shape[1::-1]
     if rng.random() < 0.5:
         small = np.maximum(np.rint(np.array(size) * rng.uniform(softest, 1)), 1).astype(int).tolist()
-        picture = cv2.resize(picture, small, interpolation=int(rng.choice([cv2.INTER_AREA, cv2.INTER_LINEAR])))
+        picture = cv2.resize(
+            picture, small, interpolation=int(rng.choice([cv2.INTER_AREA, cv2.INTER_LINEAR]))
+        )
     if rng.random() < 0.45:
         amount = rng.uniform(-1, 1.5)
         blurred = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.6, 1.4))
         picture = cv2.addWeighted(picture, 1 + amount, blurred, -amount, 0)
     if rng.random() < 0.5:
         noise = _noise(picture.size.bit_length())[rng.integers(picture.size) :][: picture.size]
-        picture = cv2.addWeighted(picture, 1, noise.reshape(picture.shape), rng.uniform(0.5, 5) / 32, 0, dtype=cv2.CV_8U)
+        picture = cv2.addWeighted(
+            picture, 1, noise.reshape(picture.shape), rng.uniform(0.5, 5) / 32, 0, dtype=cv2.CV_8U
+        )
     if rng.random() < 0.5:
         encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 98))])[1]
         picture = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))

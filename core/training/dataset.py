@@ -1,7 +1,10 @@
 """A task's labelled images: a folder with `labels.csv`, checked before any work starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from core.errors import DatasetError, UnreadableImageError
 from core.images import Image, read_image
@@ -48,12 +51,18 @@ class Dataset:
         """The samples of one split."""
         return [sample for sample in self.samples if sample.split == name]
 
+    def labels(self, samples: Sequence[Sample]) -> Array:
+        """Each sample's label, as its index."""
+        return np.array(self.task.columns(tuple(sample.label for sample in samples)))
+
     def require(self, *splits: str) -> None:
         """Stop unless each of these splits has every label."""
         for split in splits:
             if missing := set(self.task.labels) - {sample.label for sample in self.split(split)}:
                 names = ", ".join(sorted(missing))
-                raise DatasetError(f"the {split} split of {self.folder / TABLE} has no image labelled {names}")
+                raise DatasetError(
+                    f"the {split} split of {self.folder / TABLE} has no image labelled {names}"
+                )
 
     def neighbour(self, name: str | None) -> "Dataset | None":
         """Another task's data set, if its folder lies beside this one."""
@@ -81,7 +90,9 @@ def read_dataset(task: Task, folder: Path) -> Dataset:
             if samples.setdefault(sample.path, sample) != sample:
                 raise ValueError(f"{row['file']} is listed twice, differently")
             if splits.setdefault(sample.group, sample.split) != sample.split:
-                raise ValueError(f"group {sample.group!r} is in both {splits[sample.group]} and {sample.split}")
+                raise ValueError(
+                    f"group {sample.group!r} is in both {splits[sample.group]} and {sample.split}"
+                )
         except ValueError as error:
             raise DatasetError(f"{folder / TABLE}, line {line}: {error}") from error
     return Dataset(task, folder, tuple(sorted(samples.values(), key=lambda sample: sample.path)))
@@ -90,7 +101,9 @@ def read_dataset(task: Task, folder: Path) -> Dataset:
 def _sample(task: Task, folder: Path, row: dict[str, str]) -> Sample:
     def choice(column: str, allowed: tuple[str, ...]) -> str:
         if (value := row.get(column, "").lower()) not in allowed:
-            raise ValueError(f"the {column} is {row.get(column, '')!r}, not one of {', '.join(filter(None, allowed))}")
+            raise ValueError(
+                f"the {column} is {row.get(column, '')!r}, not one of {', '.join(filter(None, allowed))}"
+            )
         return value
 
     def file(column: str) -> Path:

@@ -25,7 +25,12 @@ class Examples:
     """
 
     def __init__(
-        self, task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], seed: int
+        self,
+        task: Task,
+        network: Network,
+        samples: Sequence[Sample],
+        stages_of: Callable[[Sample], Stages],
+        seed: int,
     ) -> None:
         self._task, self._network, self._samples, self._seed = task, network, samples, seed
         self._segmenting = network is task.kind.segmenter
@@ -83,4 +88,9 @@ class Examples:
             mask = geometry.resize(mask, MAP_SIDE, MAP_SIDE)
         subtype = self._samples[chosen].subtype
         subtype_index = self._task.subtypes.index(subtype) if subtype else UNKNOWN
-        return np.ascontiguousarray(np.atleast_3d(model_input)), self._labels[chosen], subtype_index, mask.astype(np.int8)
+        return (
+            np.ascontiguousarray(np.atleast_3d(model_input)),
+            self._labels[chosen],
+            subtype_index,
+            mask.astype(np.int8),
+        )

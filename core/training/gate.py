@@ -23,7 +23,11 @@ _VARIATION = Variation(rotation=10, zoom=(0.85, 1.3), aspect=1.3, colour=0.7, so
 
 
 def fit_gate(
-    kind: Kind, train: Sequence[Sample], validation: Sequence[Sample], describe: Callable[[Array], Array], seed: int
+    kind: Kind,
+    train: Sequence[Sample],
+    validation: Sequence[Sample],
+    describe: Callable[[Array], Array],
+    seed: int,
 ) -> dict[str, Array]:
     """References from the training images and variants of them, and a limit that passes 99% of validation images."""
     variation = replace(_VARIATION, black_surround=not kind.colour)
@@ -42,7 +46,9 @@ def fit_gate(
     proper = described[:, :2].reshape(-1, described.shape[-1])
     centres = KMeans(min(_REFERENCES, len(chosen)), random_state=seed).fit(proper).cluster_centers_
     references = np.rint(unit(centres) * REFERENCE_LENGTH).clip(-127, 127).astype(np.int8)
-    distances = each("limit", lambda sample: distance(references, describe(sample.image().display)), validation)
+    distances = each(
+        "limit", lambda sample: distance(references, describe(sample.image().display)), validation
+    )
     gate = {"references": references, "limit": np.quantile(distances, _ACCEPTED, method="higher")}
     if kind.upright:
         poses = np.r_[np.zeros(len(proper)), np.where(np.arange(len(chosen)) % 5 < 2, 1, 2)]
@@ -53,7 +59,12 @@ def fit_gate(
 
 def _spread(samples: Sequence[Sample], seed: int) -> list[Sample]:
     """A subset in which every source and label has a fair share."""
-    _, cells, counts = np.unique([f"{s.source} {s.label}" for s in samples], return_inverse=True, return_counts=True)
+    _, cells, counts = np.unique(
+        [f"{s.source} {s.label}" for s in samples], return_inverse=True, return_counts=True
+    )
     weights = counts[cells] ** -0.7
     size = min(_MOST_IMAGES, len(samples))
-    return [samples[i] for i in np.random.default_rng(seed).choice(len(samples), size, False, weights / weights.sum())]
+    return [
+        samples[i]
+        for i in np.random.default_rng(seed).choice(len(samples), size, False, weights / weights.sum())
+    ]

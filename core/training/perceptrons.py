@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -47,13 +49,15 @@ def fit_perceptron(recipe: Perceptron, features: Array, labels: Array, groups: A
 
 def extreme_learning(features: Array, labels: Array, classes: int, width: int, seed: int) -> dict[str, Array]:
     """Random fixed input weights, and output weights by pseudo-inverse with the classes weighted alike."""
-    scaler, rng = MinMaxScaler().fit(features), np.random.default_rng(seed)
+    knee, compressed = _compressed(features)
+    scaler, rng = MinMaxScaler().fit(compressed), np.random.default_rng(seed)
     hidden = rng.uniform(-4, 4, (features.shape[1], width))
     weights = {
+        "knee": knee,
         "offset": scaler.data_min_,
         "range": 1 / scaler.scale_,
         "hidden": hidden,
-        "hidden_bias": rng.uniform(-1, 1, width) - scaler.transform(features).mean(0) @ hidden,
+        "hidden_bias": rng.uniform(-1, 1, width) - scaler.transform(compressed).mean(0) @ hidden,
         "output_bias": np.zeros(classes),
     }
     rows = np.sqrt(compute_sample_weight("balanced", labels))[:, None]
@@ -64,11 +68,13 @@ def extreme_learning(features: Array, labels: Array, classes: int, width: int, s
 
 def back_propagation(features: Array, labels: Array, classes: int, width: int, seed: int) -> dict[str, Array]:
     """A sigmoid hidden layer trained by gradient descent."""
-    scaler = StandardScaler().fit(features)
+    knee, compressed = _compressed(features)
+    scaler = StandardScaler().fit(compressed)
     network = MLPClassifier((width,), "logistic", solver="lbfgs", alpha=0.1, max_iter=500, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(scaler.transform(features), np.eye(classes)[labels])
+        network.fit(scaler.transform(compressed), np.eye(classes)[labels])
     return {
+        "knee": knee,
         "offset": scaler.mean_,
         "range": scaler.scale_,
         "hidden": network.coefs_[0],
@@ -76,3 +82,17 @@ def back_propagation(features: Array, labels: Array, classes: int, width: int, s
         "output": network.coefs_[1],
         "output_bias": network.intercepts_[1],
     }
+
+
+def _compressed(features: Array) -> tuple[Array, Array]:
+    knee = np.maximum(np.abs(features).mean(0) / 4, 1e-9)
+    return knee, perceptron.compress(features, knee)
+
+
+def logistic(features: Array, labels: Array, unseen: Array) -> Array:
+    """The probabilities that a plain linear classifier, fitted to some features, gives to others."""
+    model = make_pipeline(
+        StandardScaler(), LogisticRegression(C=0.02, class_weight="balanced", max_iter=2000)
+    )
+    probabilities: Array = model.fit(features, labels).predict_proba(unseen)
+    return probabilities

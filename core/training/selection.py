@@ -44,7 +44,9 @@ def choose(task: Task, logits: Mapping[str, Array], labels: Array, manifest: Man
     votes = np.stack([calibration.apply(logits[name]) for name, calibration in chosen.items()], 1)
     for alarm in task.alarms:
         columns = task.columns(alarm.labels)
-        manifest.thresholds[alarm.name] = threshold(votes.mean(1)[np.isin(labels, columns)][:, columns].sum(1))
+        manifest.thresholds[alarm.name] = threshold(
+            votes.mean(1)[np.isin(labels, columns)][:, columns].sum(1)
+        )
     manifest.confident_from = _confident_from(task, manifest.thresholds, votes, labels)
 
 
@@ -81,7 +83,9 @@ def threshold(positive_scores: Array) -> float:
 def _confident_from(task: Task, thresholds: Mapping[str, float], votes: Array, labels: Array) -> float:
     """The highest cut that doubts a fifth of the images; up to 27% if fewer do not halve the errors."""
     verdicts = [decide(task, thresholds, 0, list(row)) for row in votes]
-    wrong = np.array([list(task.labels)[label] not in v.finding.labels for v, label in zip(verdicts, labels, strict=True)])
+    wrong = np.array(
+        [list(task.labels)[label] not in v.finding.labels for v, label in zip(verdicts, labels, strict=True)]
+    )
     confidence = np.array([0 if verdict.doubt else verdict.confidence for verdict in verdicts])
     best = 0.5
     for cut in np.arange(51, 91) / 100:

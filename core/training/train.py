@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +62,9 @@ class _Build:
                 self.network(task.kind.segmenter)
             self.recogniser()
         for name, (step, fit_array) in task.fitted.items():
-            results = each(name, lambda sample, step=step: self.stages(sample)[step], self.dataset.split("train"))  # type: ignore[misc]
+            results = each(
+                name, lambda sample, step=step: self.stages(sample)[step], self.dataset.split("train")
+            )  # type: ignore[misc]
             self.arrays(name, {"values": fit_array(results)})
         for features in task.feature_sets:
             self.features(features)
@@ -72,7 +74,7 @@ class _Build:
         validation = self.dataset.with_borrowed("val")
         rows = each("validation", self.logits, validation)
         logits = {member.name: np.array([row[member.name] for row in rows]) for member in task.members}
-        selection.choose(task, logits, self.labels(validation), self.manifest)
+        selection.choose(task, logits, self.dataset.labels(validation), self.manifest)
         self.manifest.write(self.out / task.name)
 
     def stages(self, sample: Sample) -> Stages:
@@ -80,9 +82,6 @@ class _Build:
 
     def examine(self, picture: Array) -> Examination:
         return Examination(Image.of(picture), self.store)
-
-    def labels(self, samples: Sequence[Sample]) -> Array:
-        return np.array(self.task.columns(tuple(sample.label for sample in samples)))
 
     def logits(self, sample: Sample) -> dict[str, Array]:
         examination = Examination(sample.image(), self.store)
@@ -92,9 +91,18 @@ class _Build:
         model, recipe = fit(self.task, network, self.samples, self.stages, self.run), network.recipe
         typical = self.samples[:: max(1, len(self.samples) // _RANGE_SAMPLES)]
         pictures = [self.stages(sample)[network.input] for sample in typical]
-        pictures = [picture.swapaxes(0, 1) if picture.shape[0] > picture.shape[1] else picture for picture in pictures]
-        onnx, shared = export(model, list(map(contrast.rgb, pictures)) if self.task.kind.colour else pictures, recipe.flips, recipe.integer)
-        self.manifest.parts[network.name] = write_files(self.out, {f"{self.task.name}/{network.name}.onnx": onnx, **shared})
+        pictures = [
+            picture.swapaxes(0, 1) if picture.shape[0] > picture.shape[1] else picture for picture in pictures
+        ]
+        onnx, shared = export(
+            model,
+            list(map(contrast.rgb, pictures)) if self.task.kind.colour else pictures,
+            recipe.flips,
+            recipe.integer,
+        )
+        self.manifest.parts[network.name] = write_files(
+            self.out, {f"{self.task.name}/{network.name}.onnx": onnx, **shared}
+        )
         epochs = self.run.epochs or recipe.epochs
         self.manifest.training["models"][network.name] = f"{starting_point(model)}; {epochs} epochs"
 
@@ -106,8 +114,15 @@ class _Build:
         self.manifest.training["models"]["describer"] = f"{starting_point(model)}; frozen"
         others = (self.dataset.neighbour(task.name) for task in tasks_for(kind) if task is not self.task)
         sets = [self.dataset, *filter(None, others)]
-        train, validation = ([sample for data in sets for sample in data.split(split)] for split in ("train", "val"))
-        self.arrays("gate", fit_gate(kind, train, validation, lambda p: self.examine(p).recogniser.description(kind), self.run.seed))
+        train, validation = (
+            [sample for data in sets for sample in data.split(split)] for split in ("train", "val")
+        )
+        self.arrays(
+            "gate",
+            fit_gate(
+                kind, train, validation, lambda p: self.examine(p).recogniser.description(kind), self.run.seed
+            ),
+        )
 
     def features(self, features: FeatureSet) -> None:
         """Record where each class's values lie, and fit the members that read them."""
@@ -118,13 +133,20 @@ class _Build:
             copy = degrade(picture, 0.8, np.random.default_rng([self.run.seed, index]))
             return [self.examine(each).features(features) for each in (picture, copy)]
 
-        values, labels = np.array(each(features.name, measure, range(len(self.samples)))), self.labels(self.samples)
-        by_class = [np.percentile(values[labels == k, 0], PERCENTILES, axis=0) for k in range(len(self.task.labels))]
+        values, labels = (
+            np.array(each(features.name, measure, range(len(self.samples)))),
+            self.dataset.labels(self.samples),
+        )
+        by_class = [
+            np.percentile(values[labels == k, 0], PERCENTILES, axis=0) for k in range(len(self.task.labels))
+        ]
         self.arrays(features.name, {"percentiles": np.array(by_class)})
         groups = np.repeat([sample.group for sample in self.samples], 2)
         for member in self.task.members:
             if isinstance(member, Machine) and member.features is features:
-                fitted = fit_perceptron(member.recipe, np.vstack(list(values)), labels.repeat(2), groups, self.run.seed)
+                fitted = fit_perceptron(
+                    member.recipe, np.vstack(list(values)), labels.repeat(2), groups, self.run.seed
+                )
                 self.arrays(member.name, fitted.weights)
                 self.manifest.training["models"][member.name] = (
                     f"hidden width {fitted.width}, chosen by cross-validation (balanced accuracy {fitted.cross_validated:.3f})"

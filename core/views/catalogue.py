@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from core.errors import UsageError
-from core.steps import Colours, Picture, Step, Supplied, common
+from core.steps import Colours, Parameter, Picture, Step, Supplied, common
 from core.tasks import all_tasks
 from core.tasks.declaration import Machine, Member, Task
 from core.types import Array
@@ -49,7 +49,7 @@ def needs_task(name: str) -> bool:
     """Whether a view means something else in each task, so that the kind of image must be known."""
     if name not in view_names():
         raise UsageError(f"there is no view {name!r}; `consilium render --list` prints the names")
-    return name not in views_of(None) and all(name in views_of(task) for task in all_tasks())
+    return name not in views_of(None) and len({t.kind for t in all_tasks() if name in views_of(t)}) > 1
 
 
 def find_view(name: str, task: Task | None) -> Step:
@@ -57,10 +57,14 @@ def find_view(name: str, task: Task | None) -> Step:
     return next(views_of(each)[name] for each in (task, *all_tasks()) if name in views_of(each))
 
 
+def parameters_of(name: str, task: Task | None) -> dict[str, Parameter]:
+    """The parameters of a view and of the steps before it."""
+    return {p.name: p for step in find_view(name, task).chain() for p in step.parameters}
+
+
 def parse_settings(name: str, assignments: Iterable[str], task: Task | None) -> dict[str, float]:
-    """Check `NAME=VALUE` texts against the parameters of a view and of the steps before it."""
-    parameters = {p.name: p for step in find_view(name, task).chain() for p in step.parameters}
-    settings = {}
+    """Check `NAME=VALUE` texts against a view's parameters."""
+    parameters, settings = parameters_of(name, task), {}
     for assignment in assignments:
         key, _, text = assignment.partition("=")
         if (parameter := parameters.get(key.strip().lower().replace("-", "_"))) is None:
@@ -73,7 +77,15 @@ def parse_settings(name: str, assignments: Iterable[str], task: Task | None) -> 
 def _heat(task: Task) -> Step:
     subject = task.alarms[0].name if len(task.findings) == 2 else "the leading answer"
     explanation = f"Where the ensemble found evidence for {subject}. It is coarse, and is not an outline."
-    return Supplied("heatmap", "Heat map", explanation, None, look=Colours("no evidence", f"most for {subject}"), source="heat", task=task.name)
+    return Supplied(
+        "heatmap",
+        f"Heat map: {task.title.lower()}",
+        explanation,
+        None,
+        look=Colours("no evidence", f"most for {subject}"),
+        source="heat",
+        task=task.name,
+    )
 
 
 def _input(member: Member) -> Step:

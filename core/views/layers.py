@@ -29,9 +29,13 @@ class Layer:
     """Either a picture, or an RGBA overlay to lay on the original. Unless unaligned, it spans the image."""
 
     step: Step
-    picture: Array | None = None
-    overlay: Array | None = None
+    pixels: Array
     empty: bool = False
+
+    @property
+    def is_overlay(self) -> bool:
+        """Whether the pixels are RGBA, to lay on the original."""
+        return isinstance(self.step.look, Outline | Colours)
 
     @property
     def aligned(self) -> bool:
@@ -53,20 +57,23 @@ def draw(step: Step, stages: Stages, longest_side: int | None = None) -> Layer:
         result = cv2.convertScaleAbs(result, alpha=255)
     placed = geometry.paste(result, stages[step.box] if step.box else geometry.WHOLE, rows, columns)
     if isinstance(look, Colours):
-        return Layer(step, overlay=_colour(placed, PALETTE))
+        return Layer(step, _colour(placed, PALETTE))
     if isinstance(look, Outline):
-        return Layer(step, overlay=_outline(placed), empty=not result.any())
+        return Layer(step, _outline(placed), empty=not result.any())
     if stages[step].dtype == bool:
         placed = cv2.threshold(placed, 127, 255, cv2.THRESH_BINARY)[1]
     return Layer(step, placed)
 
 
-def flatten(layer: Layer, original: Array, opacity: float = OPACITY) -> Array:
+def flatten(layer: Layer, original: Array) -> Array:
     """The layer as one 8-bit picture."""
-    if layer.overlay is None:
-        return original if layer.picture is None else layer.picture
-    alpha = layer.overlay[..., 3] * np.float32(opacity / 255)
-    return cv2.blendLinear(cv2.cvtColor(layer.overlay, cv2.COLOR_RGBA2RGB), contrast.rgb(original), alpha, 1 - alpha)
+    return layer.pixels if not layer.is_overlay else blend(original, layer.pixels, OPACITY)
+
+
+def blend(picture: Array, overlay: Array, opacity: float) -> Array:
+    """Lay an RGBA overlay on a picture of the same size."""
+    alpha = overlay[..., 3] * np.float32(opacity / 255)
+    return cv2.blendLinear(cv2.cvtColor(overlay, cv2.COLOR_RGBA2RGB), contrast.rgb(picture), alpha, 1 - alpha)
 
 
 def _colour(levels: Array, palette: Array) -> Array:

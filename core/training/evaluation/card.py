@@ -20,22 +20,40 @@ PAGE = "card.md"
 _BASELINES = "baselines.json"
 
 
-def write_card(dataset: Dataset, store: ModelStore, out: Path, baselines: Mapping[str, Figures] | None = None) -> Path:
+def write_card(
+    dataset: Dataset, store: ModelStore, out: Path, baselines: Mapping[str, Figures] | None = None
+) -> Path:
     """Score the task's models and return the page. Without `baselines`, those stored with the models serve."""
     dataset.require("train", "test")
     task, manifest = dataset.task, store.manifest(dataset.task.name)
     baselines = baselines or _stored_baselines(store.root(task.name) / task.name / _BASELINES)
-    splits = {name: score(task, dataset.split(name), store, name) for name in ("val", "test", "external") if dataset.split(name)}
+    splits = {
+        name: score(task, dataset.split(name), store, name)
+        for name in ("val", "test", "external")
+        if dataset.split(name)
+    }
     test = splits["test"]
     ensemble = {name: of_ensemble(scores, manifest) for name, scores in splits.items()}
-    sources = {source: of_ensemble(part, manifest) for name, s in splits.items() if name != "val" for source, part in s.by_source().items()}
+    sources = {
+        source: of_ensemble(part, manifest)
+        for name, s in splits.items()
+        if name != "val"
+        for source, part in s.by_source().items()
+    }
     shown = ("images", "accuracy", "AUC", "sensitivity", "specificity", "accepted")
     tables = [
         Table("The ensemble", _METHOD, transposed(ensemble)),
         Table(
             "By source",
             "The test and external splits.",
-            {source: {k: v for k, v in row.items() if k.endswith(shown) and k != "balanced accuracy" and "," not in k} for source, row in sources.items()},
+            {
+                source: {
+                    k: v
+                    for k, v in row.items()
+                    if k.endswith(shown) and k != "balanced accuracy" and "," not in k
+                }
+                for source, row in sources.items()
+            },
         ),
         comparisons.members(splits, manifest),
         comparisons.paper(test, baselines),
@@ -48,7 +66,11 @@ def write_card(dataset: Dataset, store: ModelStore, out: Path, baselines: Mappin
         checks.shortcut(dataset, test),
         *_provenance(manifest),
     ]
-    card = {"version": manifest.version, "ensemble": ensemble, "members": {m.name: of_members(test, m.name) for m in task.members}}
+    card = {
+        "version": manifest.version,
+        "ensemble": ensemble,
+        "members": {m.name: of_members(test, m.name) for m in task.members},
+    }
     files = {CARD: json.dumps(card) + "\n", PAGE: _page(task, manifest, tables)}
     if baselines:
         files[_BASELINES] = json.dumps(baselines) + "\n"
@@ -67,15 +89,27 @@ _METHOD = (
 
 def _stored_baselines(path: Path) -> dict[str, Figures]:
     stored = json.loads(path.read_bytes()) if path.exists() else {}
-    return {name: {key: value and Estimate(*value) for key, value in row.items()} for name, row in stored.items()}
+    return {
+        name: {key: value and Estimate(*value) for key, value in row.items()} for name, row in stored.items()
+    }
 
 
 def _provenance(manifest: Manifest) -> list[Table]:
-    files = {file: {"SHA-256": f"`{digest}`"} for part in manifest.parts.values() for file, digest in part.items()}
+    files = {
+        file: {"SHA-256": f"`{digest}`"} for part in manifest.parts.values() for file, digest in part.items()
+    }
     training = manifest.training
     return [
-        Table("Training images", f"Seed {training['seed']}.", {name: {"images": count} for name, count in training["images"].items()}),
-        Table("Starting points", "Each with its licence.", {name: {"made from": text} for name, text in training["models"].items()}),
+        Table(
+            "Training images",
+            f"Seed {training['seed']}.",
+            {name: {"images": count} for name, count in training["images"].items()},
+        ),
+        Table(
+            "Starting points",
+            "Each with its licence.",
+            {name: {"made from": text} for name, text in training["models"].items()},
+        ),
         Table("Files", "Checked each time that they load.", files),
     ]
 

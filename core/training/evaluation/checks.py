@@ -5,9 +5,6 @@ from functools import partial
 
 import cv2
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from core.images import Image, find_images, read_image
 from core.methods import contrast, geometry
@@ -18,6 +15,7 @@ from core.training.dataset import Dataset, Sample
 from core.training.evaluation.figures import ranking
 from core.training.evaluation.scoring import Scored, Scores, score
 from core.training.evaluation.table import Table
+from core.training.perceptrons import logistic
 from core.training.progress import each
 from core.types import Array
 
@@ -29,14 +27,22 @@ def shortcut(dataset: Dataset, test: Scores) -> Table:
     """How far a model gets on thumbnails too small to show disease."""
 
     def thumbnails(samples: Sequence[Sample]) -> Array:
-        return np.array(each("thumbnails", lambda s: geometry.resize(contrast.rgb(s.image().display), 8, 8).ravel(), samples))
+        return np.array(
+            each(
+                "thumbnails",
+                lambda s: geometry.resize(contrast.rgb(s.image().display), 8, 8).ravel(),
+                samples,
+            )
+        )
 
     train = dataset.split("train")
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, class_weight="balanced", max_iter=2000))
-    model.fit(thumbnails(train), dataset.task.columns(tuple(sample.label for sample in train)))
-    probabilities = model.predict_proba(thumbnails([row.sample for row in test.rows]))
+    probabilities = logistic(
+        thumbnails(train), dataset.labels(train), thumbnails([row.sample for row in test.rows])
+    )
     note = "Logistic regression on 8 x 8 thumbnails. What it earns above chance is available from framing, exposure and colour alone."
-    return Table("Shortcut control", note, {"test": ranking(dataset.task, test.measures, test.truth, probabilities)})
+    return Table(
+        "Shortcut control", note, {"test": ranking(dataset.task, test.measures, test.truth, probabilities)}
+    )
 
 
 def resaving(test: Scores, store: ModelStore) -> Table:
@@ -44,7 +50,9 @@ def resaving(test: Scores, store: ModelStore) -> Table:
 
     def jpeg(picture: Array) -> Array:
         bgr = contrast.rgb(picture)[..., ::-1]
-        decoded = np.asarray(cv2.imdecode(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_COLOR_RGB))
+        decoded = np.asarray(
+            cv2.imdecode(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_COLOR_RGB)
+        )
         return decoded if picture.ndim == 3 else contrast.grey(decoded)
 
     def scaled(picture: Array, factor: float) -> Array:
@@ -56,9 +64,15 @@ def resaving(test: Scores, store: ModelStore) -> Table:
 
     sure = test.where(lambda row: row.opinion.status == "ok").rows
     part = Scores(test.task, sure[:: len(sure) // _MOST_RESAVED + 1])
-    ways = {"JPEG at quality 75": jpeg, "shrunk to 75%": partial(scaled, factor=0.75), "enlarged to 170%": partial(scaled, factor=1.7)}
+    ways = {
+        "JPEG at quality 75": jpeg,
+        "shrunk to 75%": partial(scaled, factor=0.75),
+        "enlarged to 170%": partial(scaled, factor=1.7),
+    }
     rows = {
-        name: {"finding changed": part.measures.share(np.array(each(name, partial(changes, change), part.rows)))}
+        name: {
+            "finding changed": part.measures.share(np.array(each(name, partial(changes, change), part.rows)))
+        }
         for name, change in (ways.items() if sure else ())
     }
     return Table("Resizing and compression", f"On {len(part)} test images with a confident opinion.", rows)
@@ -68,7 +82,9 @@ def elsewhere(dataset: Dataset, store: ModelStore) -> Table:
     """How often the task flags another data set's images, by their own labels."""
     other, rows = dataset.neighbour(dataset.task.outside), {}
     if other is not None:
-        scores = score(dataset.task, other.split("test") + other.split("external"), store, other.task.name, in_full=False)
+        scores = score(
+            dataset.task, other.split("test") + other.split("external"), store, other.task.name, in_full=False
+        )
         cells: dict[str, list[Scored]] = {}
         for row in scores.rows:
             for source in ("all sources", row.sample.source):
@@ -77,7 +93,11 @@ def elsewhere(dataset: Dataset, store: ModelStore) -> Table:
             part = Scores(dataset.task, cells[name])
             flagged = part.column(lambda row: bool(row.opinion.finding and row.opinion.finding.serious))
             unsure = part.column(lambda row: row.opinion.status == "uncertain")
-            rows[name] = {"images": len(part), "flagged": part.measures.share(flagged), "uncertain": part.measures.share(unsure)}
+            rows[name] = {
+                "images": len(part),
+                "flagged": part.measures.share(flagged),
+                "uncertain": part.measures.share(unsure),
+            }
     note = f"The test and external images of `{dataset.task.outside}`, by their own labels."
     return Table("Other hospitals and other disease", note, rows)
 
@@ -95,5 +115,9 @@ def refusals(dataset: Dataset, store: ModelStore) -> Table:
     def refused(path: str) -> bool:
         return Examination(read_image(path), store).recogniser.objection(kind) is not None
 
-    rows = {name: {"images": len(files), "refused": sum(each(name, refused, files))} for name, files in paths.items() if files}
+    rows = {
+        name: {"images": len(files), "refused": sum(each(name, refused, files))}
+        for name, files in paths.items()
+        if files
+    }
     return Table("Refusal", "Images of other kinds, judged by their pixels alone.", rows)

@@ -16,7 +16,11 @@ def members(splits: Mapping[str, Scores], manifest: Manifest) -> Table:
     rows = {
         member.name: {"in ensemble": "yes" if member.name in manifest.ensemble else "no"}
         | of_members(splits["test"], member.name)
-        | {f"{name} balanced accuracy": of_members(s, member.name)["balanced accuracy"] for name, s in splits.items() if name != "test"}
+        | {
+            f"{name} balanced accuracy": of_members(s, member.name)["balanced accuracy"]
+            for name, s in splits.items()
+            if name != "test"
+        }
         for member in splits["test"].task.members
     }
     note = "On the test split unless marked. The ensemble was chosen on the validation split, by calibrated log loss."
@@ -27,17 +31,27 @@ def paper(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     """The published members, every mean of them if there are more than two, and the paper's baselines."""
     task = test.task
     names = [member.name for member in task.members if member.published]
-    panels = [panel for size in range(1, len(names) + 1 if len(names) > 2 else 2) for panel in combinations(names, size)]
+    panels = [
+        panel
+        for size in range(1, len(names) + 1 if len(names) > 2 else 2)
+        for panel in combinations(names, size)
+    ]
     rows = {n.name: baselines.get(n.name, {}) for n in task.baselines if not n.sources}
     rows |= {" + ".join(panel): of_members(test, *panel) for panel in panels}
     note = f"{task.paper.citation}. Ours are on the test split, taking the likeliest label. {task.paper.difference}"
-    return Table("Beside the paper", note, {name: {"paper's accuracy": task.paper.accuracies.get(name)} | row for name, row in rows.items()})
+    return Table(
+        "Beside the paper",
+        note,
+        {name: {"paper's accuracy": task.paper.accuracies.get(name)} | row for name, row in rows.items()},
+    )
 
 
 def across_sites(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     """Networks trained at one site and scored at the others."""
     note = "Each network was trained with its usual recipe on the named site alone, and scored, uncalibrated, on every image of the other."
-    return Table("Across sites", note, {n.name: baselines.get(n.name, {}) for n in test.task.baselines if n.sources})
+    return Table(
+        "Across sites", note, {n.name: baselines.get(n.name, {}) for n in test.task.baselines if n.sources}
+    )
 
 
 def outlines(test: Scores) -> Table:
@@ -45,10 +59,17 @@ def outlines(test: Scores) -> Table:
     masked = test.where(lambda row: row.dice)
     parts = {"all": masked, **masked.by_source()} if len(masked.by_source()) > 1 else {"all": masked}
     rows = {
-        name: {f"{source} ({len(part)})": part.measures.mean(np.array([row.dice[name] for row in part.rows])) for source, part in parts.items()}
+        name: {
+            f"{source} ({len(part)})": part.measures.mean(np.array([row.dice[name] for row in part.rows]))
+            for source, part in parts.items()
+        }
         for name in (masked.rows[0].dice if masked.rows else ())
     }
-    return Table("Outlines", "Mean Dice on the test images that have a mask. `segmentation` is the learned outline, as the product shows it.", rows)
+    return Table(
+        "Outlines",
+        "Mean Dice on the test images that have a mask. `segmentation` is the learned outline, as the product shows it.",
+        rows,
+    )
 
 
 def heat_maps(test: Scores) -> Table:
@@ -58,4 +79,8 @@ def heat_maps(test: Scores) -> Table:
     if masked.rows:
         row["peak inside the mask"] = masked.measures.share(masked.column(lambda row: row.peak_inside))
         row["expected by chance"] = masked.measures.mean(masked.column(lambda row: row.mask_share))
-    return Table("Heat maps", "Training steers the networks' pooling towards the masks of the training images.", {"test": row})
+    return Table(
+        "Heat maps",
+        "Training steers the networks' pooling towards the masks of the training images.",
+        {"test": row},
+    )

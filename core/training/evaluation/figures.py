@@ -3,9 +3,9 @@
 import numpy as np
 
 from core.models.manifest import Manifest
+from core.tasks.declaration import Task
 from core.training.evaluation.metrics import Estimate, Measures, calibration_error
 from core.training.evaluation.scoring import Scores
-from core.tasks.declaration import Task
 from core.types import Array
 
 Figures = dict[str, Estimate | float | None]
@@ -35,19 +35,29 @@ def of_ensemble(scores: Scores, manifest: Manifest) -> Figures:
     figures: Figures = {"images": len(scores)} | ranking(task, measures, truth, probabilities)
     for alarm in task.alarms:
         columns = task.columns(alarm.labels)
-        positive, rings = np.isin(truth, columns), probabilities[:, columns].sum(1) >= manifest.thresholds[alarm.name]
+        positive, rings = (
+            np.isin(truth, columns),
+            probabilities[:, columns].sum(1) >= manifest.thresholds[alarm.name],
+        )
         figures[f"{alarm.name} sensitivity"] = measures.share(rings, positive)
         figures[f"{alarm.name} specificity"] = measures.share(~rings, ~positive)
         figures[f"{alarm.name} precision"] = measures.share(positive, rings)
     for finding in task.findings:
         if len(columns := task.columns(finding.labels)) == 2:
-            both, shares = np.isin(truth, columns), probabilities[:, columns[0]] / probabilities[:, columns].sum(1)
-            within = Measures([row.sample.group for row, kept in zip(scores.rows, both, strict=True) if kept] or [""])
+            both, shares = (
+                np.isin(truth, columns),
+                probabilities[:, columns[0]] / probabilities[:, columns].sum(1),
+            )
+            within = Measures(
+                [row.sample.group for row, kept in zip(scores.rows, both, strict=True) if kept] or [""]
+            )
             auc = within.auc(truth[both] == columns[0], shares[both]) if both.any() else None
             figures[f"{' against '.join(finding.labels)} AUC"] = auc
     if task.subtypes:
         typed = scores.column(lambda row: bool(row.sample.subtype))
-        figures["type accuracy"] = measures.share(scores.column(lambda row: row.subtype == row.sample.subtype), typed)
+        figures["type accuracy"] = measures.share(
+            scores.column(lambda row: row.subtype == row.sample.subtype), typed
+        )
     wrong = scores.column(lambda row: row.opinion.finding is not task.finding_of(row.sample.label))
     sure = scores.column(lambda row: row.opinion.status == "ok")
     return figures | {

@@ -30,7 +30,9 @@ class Measures:
 
     def __init__(self, groups: Sequence[str]) -> None:
         names, members = np.unique(groups, return_inverse=True)
-        draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), _RESAMPLES)
+        draws = np.random.default_rng(0).multinomial(
+            len(names), np.full(len(names), 1 / len(names)), _RESAMPLES
+        )
         self._weights = np.vstack([np.ones(len(names)), draws])[:, members]
 
     def mean(self, values: Array, among: Array | None = None) -> Estimate | None:
@@ -43,11 +45,15 @@ class Measures:
             return None
         counted = hits if among is None else hits[among]
         wilson = binomtest(int(counted.sum()), len(counted)).proportion_ci(method="wilson")
-        return Estimate(estimate.value, min(estimate.low, float(wilson.low)), max(estimate.high, float(wilson.high)))
+        return Estimate(
+            estimate.value, min(estimate.low, float(wilson.low)), max(estimate.high, float(wilson.high))
+        )
 
     def balanced_accuracy(self, truth: Array, guesses: Array) -> Estimate | None:
         """The mean of each present class's recall."""
-        return _estimate(np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0))
+        return _estimate(
+            np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0)
+        )
 
     def auc(self, positive: Array, scores: Array) -> Estimate | None:
         """The chance that a positive image outscores a negative one."""
@@ -63,7 +69,9 @@ def calibration_error(truth: Array, probabilities: Array) -> float:
     """The expected gap between the top probability and accuracy, over ten bins, with classes weighted alike."""
     weights = 1 / np.bincount(truth)[truth]
     top = probabilities.max(1)
-    gaps = np.bincount(np.minimum(top * 10, 9).astype(int), weights * ((probabilities.argmax(1) == truth) - top))
+    gaps = np.bincount(
+        np.minimum(top * 10, 9).astype(int), weights * ((probabilities.argmax(1) == truth) - top)
+    )
     return float(np.abs(gaps).sum() / weights.sum())
 
 

@@ -18,7 +18,11 @@ def plot_roc(test: Scores, thresholds: Mapping[str, float], path: Path) -> None:
     figure = Figure((4.6, 4.2), layout="constrained")
     axes = figure.subplots()
     for member in task.members:
-        axes.plot(*roc_curve(positive, test.probabilities(member.name)[:, columns].sum(1))[:2], lw=1, label=member.name)
+        axes.plot(
+            *roc_curve(positive, test.probabilities(member.name)[:, columns].sum(1))[:2],
+            lw=1,
+            label=member.name,
+        )
     axes.plot(*roc_curve(positive, scores)[:2], color="black", lw=2, label="ensemble")
     rings = scores >= thresholds[alarm.name]
     axes.plot(rings[~positive].mean(), rings[positive].mean(), "o", color="black", label="threshold")

@@ -52,7 +52,10 @@ class Scores:
     def by_source(self) -> dict[str, "Scores"]:
         """The images of each source."""
         sources = sorted({row.sample.source for row in self.rows})
-        return {name: Scores(self.task, [row for row in self.rows if row.sample.source == name]) for name in sources}
+        return {
+            name: Scores(self.task, [row for row in self.rows if row.sample.source == name])
+            for name in sources
+        }
 
     def column(self, value: Callable[[Scored], object]) -> Array:
         """One value from each image."""
@@ -79,7 +82,9 @@ class Scores:
         return self.column(lambda row: of(row.opinion))
 
 
-def score(task: Task, samples: Sequence[Sample], store: ModelStore, title: str, in_full: bool = True) -> Scores:
+def score(
+    task: Task, samples: Sequence[Sample], store: ModelStore, title: str, in_full: bool = True
+) -> Scores:
     """Run the task on samples; `in_full` adds the members outside the ensemble, outlines and heat maps."""
 
     def one(sample: Sample) -> Scored:
@@ -88,7 +93,12 @@ def score(task: Task, samples: Sequence[Sample], store: ModelStore, title: str, 
         if failed := [each for each in opinion.members if each.error]:
             raise ModelError(f"{failed[0].member.name}: {failed[0].error}")
         subtypes = examination.subtypes(task) if task.subtypes else {}
-        basics = (sample, opinion, examination.recogniser.objection(task.kind), max(subtypes, key=subtypes.__getitem__, default=None))
+        basics = (
+            sample,
+            opinion,
+            examination.recogniser.objection(task.kind),
+            max(subtypes, key=subtypes.__getitem__, default=None),
+        )
         if not in_full or task.kind.segmenter is None or (mask := sample.mask()) is None:
             return Scored(*basics, {})
         stages, dice = examination.stages, {}

@@ -14,13 +14,19 @@ class Table:
 
     def markdown(self) -> str:
         """The table as a section. Rows and columns without a value are left out."""
-        rows = {name: row for name, row in self.rows.items() if any(cell is not None for cell in row.values())}
-        columns = list(dict.fromkeys(key for row in rows.values() for key, cell in row.items() if cell is not None))
+        rows = {
+            name: row for name, row in self.rows.items() if any(cell is not None for cell in row.values())
+        }
+        columns = list(
+            dict.fromkeys(key for row in rows.values() for key, cell in row.items() if cell is not None)
+        )
         if not columns:
             return ""
         lines = [["", *columns], ["---"] * (len(columns) + 1)]
         lines += [[name, *(_cell(row.get(column)) for column in columns)] for name, row in rows.items()]
-        body = "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+        body = "\n".join(
+            "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+        )
         return f"## {self.title}\n\n{self.note}\n\n{body}\n"
 
 

@@ -77,7 +77,9 @@ class Cnn28(nn.Module):
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
+    )
 
 
 class Segmenter(nn.Module):
@@ -99,8 +101,12 @@ class Segmenter(nn.Module):
         top, *skips = self.trunk(pictures)[::-1]
         features = self.head_top(top)
         for stage, skip in zip(self.head_stages, skips, strict=True):
-            features = stage(torch.cat([functional.interpolate(features, skip.shape[2:]).to(skip.dtype), skip], 1))
-        return {"map": functional.interpolate(self.head(features).float(), pictures.shape[1:3], mode="bilinear")}
+            features = stage(
+                torch.cat([functional.interpolate(features, skip.shape[2:]).to(skip.dtype), skip], 1)
+            )
+        return {
+            "map": functional.interpolate(self.head(features).float(), pictures.shape[1:3], mode="bilinear")
+        }
 
 
 class Describer(nn.Module):
@@ -138,13 +144,10 @@ ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
     "vgg16": lambda classes, _: Pooled(trunks.vgg16(), 512, classes),
     "inception": lambda classes, _: Pooled(trunks.inception(), 2048, classes),
     "dinov2": lambda classes, shape: Pooled(Dino(shape, adapted=True), 384, classes, gated=True),
-    "efficientnet": lambda classes, _: Pooled(Trunk("efficientnet", num_classes=0, drop_path_rate=0.2), 1280, classes, gated=True),
+    "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),
     "cnn-28": lambda classes, _: Cnn28(classes),
     "u-mobilenet": lambda *_: Segmenter("mobilenet", (64, 48, 32, 16, 16)),
     "u-efficientnet": lambda *_: Segmenter("efficientnet", (96, 80, 48, 32, 16)),
-    "frozen-vgg16": lambda classes, _: Pooled(trunks.frozen(trunks.vgg16()), 512, classes),
-    "frozen-inception": lambda classes, _: Pooled(trunks.frozen(trunks.inception()), 2048, classes),
-    "frozen-resnet50": lambda classes, _: Pooled(trunks.frozen(Trunk("resnet50", num_classes=0)), 2048, classes),
 }
 """Each builder takes the number of logits and the input's rows and columns."""

@@ -25,7 +25,9 @@ _INPUT = "picture"
 _SMALLEST_HALVED = 256
 
 
-def export(model: nn.Module, pictures: Sequence[Array], flips: int, integer: bool) -> tuple[bytes, dict[str, bytes]]:
+def export(
+    model: nn.Module, pictures: Sequence[Array], flips: int, integer: bool
+) -> tuple[bytes, dict[str, bytes]]:
     """The ONNX file, and the file of its frozen weights by its path in the models folder.
 
     `pictures` are typical inputs, which set the ranges of an `integer` network. Large weights
@@ -49,7 +51,9 @@ def _trace(model: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():
         names = list(model(example))
-        program = torch.onnx.export(model, (example,), input_names=[_INPUT], output_names=names, opset_version=20, dynamo=True)
+        program = torch.onnx.export(
+            model, (example,), input_names=[_INPUT], output_names=names, opset_version=20, dynamo=True
+        )
     assert program is not None
     traced: onnx.ModelProto = program.model_proto
     # The exporter's notes hold stack traces, and so the paths of the machine that trained.
@@ -72,7 +76,9 @@ def _signature(codes: Array) -> tuple[int, int]:
     return codes.size, int(np.abs(codes, dtype=np.int16).sum())
 
 
-def _to_integer(model: onnx.ModelProto, batches: list[Array], frozen: set[tuple[int, int]]) -> onnx.ModelProto:
+def _to_integer(
+    model: onnx.ModelProto, batches: list[Array], frozen: set[tuple[int, int]]
+) -> onnx.ModelProto:
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
     products = [
         node.name
@@ -90,12 +96,21 @@ def _to_integer(model: onnx.ModelProto, batches: list[Array], frozen: set[tuple[
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
         path = Path(folder, "network.onnx")
         if products:  # a transformer's ranges vary too much between pictures to be fixed
-            quantization.quantize_dynamic(model, path, ["MatMul"], per_channel=True, nodes_to_quantize=products)
+            quantization.quantize_dynamic(
+                model, path, ["MatMul"], per_channel=True, nodes_to_quantize=products
+            )
         else:
-            trunk = [node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "MaxPool")][:-1]
+            trunk = [node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "MaxPool")][
+                :-1
+            ]
             quantization.quantize_static(
-                model, path, Reader(), quantization.QuantFormat.QOperator,
-                per_channel=True, activation_type=quantization.QuantType.QUInt8, nodes_to_quantize=trunk,
+                model,
+                path,
+                Reader(),
+                quantization.QuantFormat.QOperator,
+                per_channel=True,
+                activation_type=quantization.QuantType.QUInt8,
+                nodes_to_quantize=trunk,
             )
         logging.disable(logging.NOTSET)
         quantised = onnx.load(path)
@@ -105,17 +120,29 @@ def _to_integer(model: onnx.ModelProto, batches: list[Array], frozen: set[tuple[
 
 def _shrink_weights(graph: onnx.GraphProto) -> None:
     channel_axes = {
-        node.input[1]: int(node.op_type == "MatMul") for node in graph.node if node.op_type in ("Conv", "MatMul", "Gemm")
+        node.input[1]: int(node.op_type == "MatMul")
+        for node in graph.node
+        if node.op_type in ("Conv", "MatMul", "Gemm")
     }
     stored, widening = [], []
     for tensor in graph.initializer:
         name, values = tensor.name, numpy_helper.to_array(tensor)
-        if values.dtype != np.float32 or values.size < _SMALLEST_HALVED or (values.ndim < 2 and "scale" in name):
+        if (
+            values.dtype != np.float32
+            or values.size < _SMALLEST_HALVED
+            or (values.ndim < 2 and "scale" in name)
+        ):
             stored.append(numpy_helper.from_array(values, name))
         elif name in channel_axes and is_coded(values.shape):
             codes, step = _codes(values, channel_axes[name])
-            stored += [numpy_helper.from_array(codes, f"{name}.q"), numpy_helper.from_array(step, f"{name}.s")]
-            widening += [_widen(f"{name}.q", f"{name}.f"), helper.make_node("Mul", [f"{name}.f", f"{name}.s"], [name])]
+            stored += [
+                numpy_helper.from_array(codes, f"{name}.q"),
+                numpy_helper.from_array(step, f"{name}.s"),
+            ]
+            widening += [
+                _widen(f"{name}.q", f"{name}.f"),
+                helper.make_node("Mul", [f"{name}.f", f"{name}.s"], [name]),
+            ]
         else:
             stored.append(numpy_helper.from_array(values.astype(np.float16), f"{name}.h"))
             widening.append(_widen(f"{name}.h", name))

@@ -41,7 +41,9 @@ class Run:
     loaders: int = min(8, (os.cpu_count() or 1) // 4)
 
 
-def fit(task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run) -> nn.Module:
+def fit(
+    task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run
+) -> nn.Module:
     """Train a network, carrying on from its checkpoint if the recipe, seed and samples are the same."""
     recipe = network.recipe
     if network is task.kind.segmenter:
@@ -54,7 +56,16 @@ def fit(task: Task, network: Network, samples: Sequence[Sample], stages_of: Call
     model = ARCHITECTURES[recipe.architecture](len(task.labels) + len(task.subtypes), (shape[0], shape[1]))
 
     settings = [parameter.default for step in network.input.chain() for parameter in step.parameters]
-    identity = (recipe.architecture, recipe.variation, recipe.learning_rate, batch, steps, shape, settings, run.seed)
+    identity = (
+        recipe.architecture,
+        recipe.variation,
+        recipe.learning_rate,
+        batch,
+        steps,
+        shape,
+        settings,
+        run.seed,
+    )
     digest = hashlib.sha256(repr(identity).encode())
     for sample in samples:
         digest.update(f"{sample.label} {sample.subtype}".encode())
@@ -71,16 +82,31 @@ def fit(task: Task, network: Network, samples: Sequence[Sample], stages_of: Call
             num_workers=run.loaders,
             worker_init_fn=_single_threaded,
         )
-        bar = tqdm(loader, f"{task.name} {network.name}", total=steps, initial=saved["step"], unit="step", mininterval=1)
+        bar = tqdm(
+            loader,
+            f"{task.name} {network.name}",
+            total=steps,
+            initial=saved["step"],
+            unit="step",
+            mininterval=1,
+        )
         _descend(model, bar, examples.label_shares, recipe.learning_rate, saved, path, run.seed)
-        final = {name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()}
+        final = {
+            name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()
+        }
         _save({"step": steps, "weights": final}, path)
         model.load_state_dict(final, strict=False)
     return model.eval()
 
 
 def _descend(
-    model: nn.Module, batches: Any, label_shares: Any, learning_rate: float, saved: dict[str, Any], path: Path, seed: int
+    model: nn.Module,
+    batches: Any,
+    label_shares: Any,
+    learning_rate: float,
+    saved: dict[str, Any],
+    path: Path,
+    seed: int,
 ) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model.to(device).train()
@@ -108,7 +134,7 @@ def _descend(
             for weight in coded:
                 snap(weight)
         pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
-        with torch.autocast(device, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with mixed_precision(device):
             outputs = model(pictures)
         optimiser.zero_grad()
         torch.autograd.backward(_loss(outputs, prior, *targets))
@@ -131,16 +157,21 @@ def _loss(outputs: Outputs, prior: Tensor, labels: Tensor, subtypes: Tensor, mas
     # Adding the log prior here leaves logits that treat the classes as equally common.
     loss = functional.cross_entropy(logits + prior, labels, label_smoothing=0.02)
     if extra.shape[1]:
-        loss = loss + functional.cross_entropy(extra, subtypes, ignore_index=UNKNOWN, reduction="sum") / len(labels)
+        loss = loss + functional.cross_entropy(extra, subtypes, ignore_index=UNKNOWN, reduction="sum") / len(
+            labels
+        )
     if "gate" in outputs:
         target = functional.adaptive_avg_pool2d(masks, outputs["gate"].shape[2:])  # type: ignore[arg-type]
-        loss = loss + functional.binary_cross_entropy_with_logits(outputs["gate"], target, (target >= 0).float())
+        loss = loss + functional.binary_cross_entropy_with_logits(
+            outputs["gate"], target, (target >= 0).float()
+        )
     return loss
 
 
-def _has_bfloat16(device: str) -> bool:
-    """Without hardware support, bfloat16 is far slower than float32."""
-    return torch.cuda.is_bf16_supported() if device == "cuda" else bool(torch.cpu._is_avx512_bf16_supported())
+def mixed_precision(device: str) -> torch.autocast:
+    """Compute in bfloat16 where the hardware does; emulating it is far slower than float32."""
+    native = torch.cuda.is_bf16_supported() if device == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device, torch.bfloat16, enabled=native)
 
 
 def _single_threaded(_: int) -> None:

@@ -1,0 +1,104 @@
+"""What is known so far about the image on screen."""
+
+import os
+from dataclasses import dataclass, field
+
+from core.images import Image
+from core.measurements import Group
+from core.methods import geometry
+from core.models.examination import Examination
+from core.models.opinion import MemberOpinion, Opinion
+from core.steps import Step, Supplied
+from core.tasks.declaration import Member, Task
+from core.types import Array
+from core.views.catalogue import views_of
+from core.views.layers import Layer
+from core.views.pyramid import Pyramid
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A file that has been read and is ready to draw."""
+
+    examination: Examination
+    pyramid: Pyramid
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """A view that is ready to draw."""
+
+    layer: Layer
+    pyramid: Pyramid
+
+
+@dataclass(eq=False)
+class Case:
+    """Filled in as results arrive, and thrown away whole when another image or task is chosen.
+
+    Attributes
+    ----------
+    error
+        Why the file could not be read, or why its kind could not be checked.
+    tasks
+        The tasks that apply, or would if the image were not refused. None until that is known.
+    question
+        What the user must confirm before the models answer, and `declined` if they said no.
+    views
+        By key: the view, the reason that there is none, or None while it is being drawn.
+    """
+
+    path: str
+    loaded: Loaded | None = None
+    error: str | None = None
+    tasks: tuple[Task, ...] | None = None
+    objection: str | None = None
+    forced: bool = False
+    question: str | None = None
+    declined: bool = False
+    members: dict[Member, MemberOpinion] = field(default_factory=dict)
+    opinions: dict[Task, Opinion] = field(default_factory=dict)
+    views: dict[str, Drawn | str | None] = field(default_factory=dict)
+    region: Array = field(default_factory=lambda: geometry.WHOLE)
+    measuring: bool = False
+    measurements: list[Group] | str | None = None
+
+    @property
+    def name(self) -> str:
+        """The file's name."""
+        return os.path.basename(self.path)
+
+    @property
+    def image(self) -> Image | None:
+        """The image, once it has been read."""
+        return self.loaded.examination.image if self.loaded else None
+
+    @property
+    def accepted(self) -> tuple[Task, ...]:
+        """The tasks whose views and measurements apply."""
+        return (self.tasks or ()) if self.forced or not self.objection else ()
+
+    @property
+    def asked(self) -> tuple[Task, ...]:
+        """The tasks whose opinions are shown."""
+        return () if self.question else self.accepted
+
+    def steps(self) -> dict[str, Step]:
+        """The views on offer, by key. A second task's namesakes are prefixed with its name."""
+        steps = dict(views_of(None))
+        for task in self.accepted:
+            for name, step in views_of(task).items():
+                is_heat = isinstance(step, Supplied) and step.source == "heat"
+                if is_heat and task not in self.asked:
+                    continue
+                differs = name in steps and (is_heat or name.startswith("input-"))
+                steps.setdefault(f"{task.name}/{name}" if differs else name, step)
+        return steps
+
+    @property
+    def settled(self) -> bool:
+        """Whether every requested view and every ensemble's opinion has arrived, or never will."""
+        if self.loaded is None:
+            return self.error is not None
+        triaged = self.tasks is not None and all(task in self.opinions for task in self.asked)
+        return triaged and None not in self.views.values()

@@ -1,0 +1,39 @@
+"""Inputs that several test modules make."""
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image as Pillow
+from pydicom import Dataset, uid
+from pydicom.data import get_testdata_file
+from pydicom.dataset import FileMetaDataset
+
+grey_pictures = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, min_side=1, max_side=24))
+any_pictures = grey_pictures | arrays(np.uint8, st.tuples(st.integers(1, 24), st.integers(1, 24), st.just(3)))
+
+
+def pydicom_file(name):
+    return get_testdata_file(name, download=False)
+
+
+def save_picture(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Pillow.fromarray(pixels).save(path, **options)
+    return path
+
+
+def save_dicom(path, pixels, photometric="MONOCHROME2", bits=16, **tags):
+    dataset = Dataset()
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.SOPClassUID = uid.SecondaryCaptureImageStorage
+    dataset.set_pixel_data(pixels, photometric, bits)
+    dataset.update(tags)
+    dataset.save_as(path, enforce_file_format=True)
+    return path
+
+
+def item(**tags):
+    dataset = Dataset()
+    dataset.update(tags)
+    return dataset

@@ -1,0 +1,7 @@
+"""`python -m viewer` is the same as `consilium`."""
+
+import sys
+
+from viewer.cli import main
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""`consilium analyze`: print opinions."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+from core.export.tables import opinion_table
+from core.models import wording
+from core.models.opinion import DISCLAIMER, Opinion, summary
+from core.models.store import ModelStore
+from core.tasks.declaration import Task
+from viewer.commands.common import chosen_files, chosen_store, chosen_task, examine_all, printable
+
+
+def run(options: Namespace) -> int:
+    """Score each file."""
+    task, store, files = chosen_task(options), chosen_store(options), chosen_files(options)
+    failed, answered = False, dict[Task, None]()
+    with opinion_table(options.csv, task, options.all_models) if options.csv else nullcontext() as add_row:
+        for path, result, error in examine_all(
+            files, store, lambda _, each: each.opinions(task, options.all_models, options.force)
+        ):
+            opinions = result or [Opinion(None, "error", error)]
+            for opinion in opinions:
+                failed |= opinion.status == "error"
+                if opinion.task and opinion.finding:
+                    answered[opinion.task] = None
+                if add_row:
+                    add_row(path, opinion)
+            lines = (
+                (json.dumps(each.record(path)) for each in opinions)
+                if options.json
+                else map(printable, _rows(path, opinions, store, options.all_models))
+            )
+            print("\n".join(lines), flush=True)
+    if not options.json:
+        print("\n".join(_footnotes(list(answered), store)))
+    return int(failed)
+
+
+def _rows(path: str, opinions: Sequence[Opinion], store: ModelStore, members: bool) -> Iterator[str]:
+    yield path
+    for opinion in opinions:
+        task, finding = opinion.task, opinion.finding
+        answer = f"{opinion.headline_score:.2f}  {finding.headline}" if finding else opinion.reason
+        yield f"  {task.name if task else '-':12} {opinion.status:10} {answer}" + (
+            f" (most like {opinion.subtype})" if opinion.subtype else ""
+        )
+        details = [opinion.reason] if finding and opinion.reason else []
+        for each in opinion.members if members and task else ():
+            shares = each.error or "  ".join(
+                f"{label} {share:.2f}" for label, share in (each.probabilities or {}).items()
+            )
+            accuracy = task and wording.accuracy(store, task, each.member)
+            details.append(
+                f"{'*' if each.in_ensemble else ' '} {each.member.name:19} {shares}"
+                + (f"  (test {accuracy:.0%})" if accuracy else "")
+            )
+        yield from (" " * 26 + detail for detail in details)
+    yield from (f"  {line}" for line in filter(None, (summary(opinions), *opinions[0].notices)))
+    if members and any(opinion.members for opinion in opinions):
+        yield "  * in the ensemble; test: balanced accuracy on the test images"
+
+
+def _footnotes(tasks: Sequence[Task], store: ModelStore) -> Iterator[str]:
+    for task in tasks:
+        notes = (
+            *wording.threshold_sentences(store, task),
+            task.assumption,
+            f"Not assessed: {task.not_assessed}",
+        )
+        yield f"\n{task.name}\n" + "\n".join(f"  {note}" for note in notes if note)
+    yield f"\n{wording.NOT_A_RISK}\n{DISCLAIMER}" if tasks else f"\n{DISCLAIMER}"

@@ -1,0 +1,25 @@
+"""`consilium evaluate`: score a task's models and write its card."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from core.tasks import task_named
+from core.training.dataset import read_dataset
+from core.training.evaluation.card import write_card
+from viewer.commands.common import chosen_store
+
+
+def run(options: Namespace) -> int:
+    """Evaluate. The shipped cards are replaced only when their folder is named."""
+    task, store = task_named(options.task), chosen_store(options)
+    dataset, baselines = read_dataset(task, options.data), None
+    if options.baselines:
+        from core.training.evaluation.baselines import score_baselines  # only these need torch
+        from viewer.commands.train import training_run
+
+        baselines = score_baselines(dataset, store, training_run(options))
+    own = store.root(task.name) == options.models
+    out = options.out or (options.models / task.name if own else Path(f"{task.name}-card"))
+    page = write_card(dataset, store, out, baselines)
+    print(page.read_text("utf-8").partition("![")[0] + f"The whole card is in {page}.")
+    return 0

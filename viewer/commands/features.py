@@ -1,0 +1,82 @@
+"""`consilium features`: print what is measured on each image."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from core.errors import ConsiliumError
+from core.measurements import Group, feature_groups, outline_sizes
+from core.methods import geometry
+from core.models.examination import Examination
+from core.tasks.declaration import Task
+from viewer.commands.common import chosen_files, chosen_store, chosen_task, examine_all, printable
+
+
+def run(options: Namespace) -> int:
+    """Measure each file."""
+    named = chosen_task(options)
+
+    def measure(_: str, examination: Examination) -> tuple[Task | None, list[Group]]:
+        rows, columns = examination.image.shape
+        box = geometry.WHOLE if options.region is None else np.divide(options.region, (rows, columns) * 2)
+        if box.min() < 0 or box.max() > 1 or (box[2:] <= box[:2]).any():
+            raise ConsiliumError(
+                f"the region is empty or leaves the image, which has {rows} rows and {columns} columns"
+            )
+        (nearest, *_others), objection = examination.triage(named)
+        task = None if objection else nearest
+        sizes = [outline_sizes(examination, task)] if task else []
+        return named or task, sizes + feature_groups(examination, named, box, task)
+
+    failed = False
+    for path, result, error in examine_all(chosen_files(options), chosen_store(options), measure):
+        failed |= error is not None
+        task, groups = result or (None, [])
+        lines = (
+            [json.dumps(_record(path, task, groups, error))]
+            if options.json
+            else map(printable, _rows(path, groups, error))
+        )
+        print("\n".join(lines), flush=True)
+    return int(failed)
+
+
+def _record(path: str, task: Task | None, groups: list[Group], error: str | None) -> dict[str, Any]:
+    features = [
+        {
+            "group": group.name,
+            "name": each.name,
+            "value": each.value,
+            "unit": each.unit or None,
+            "meaning": each.meaning,
+            "percentiles": each.percentiles,
+        }
+        for group in groups
+        for each in group.measurements
+    ]
+    return {
+        "path": path,
+        "task": task and task.name,
+        "status": "error" if error else "ok",
+        "reason": error,
+        "features": features or None,
+        "notes": {group.name: group.note for group in groups if group.note} or None,
+    }
+
+
+def _rows(path: str, groups: list[Group], error: str | None) -> Iterator[str]:
+    yield f"{path}: {error}" if error else path
+    for group in groups:
+        yield ""
+        yield f"  {group.title}" + (f". {group.note}" if group.note else "")
+        for each in group.measurements:
+            yield f"    {each.title:36}{each.text:>12}  {each.meaning}"
+            if each.percentiles:
+                yield (
+                    " " * 54
+                    + "percentile among "
+                    + ", ".join(f"{label} {rank:.0f}" for label, rank in each.percentiles.items())
+                )

@@ -1,0 +1,23 @@
+"""`consilium train`: rebuild a task's models."""
+
+from argparse import Namespace
+
+from core.home import home
+from core.tasks import task_named
+from core.training.dataset import read_dataset
+from core.training.networks.fitting import Run
+from core.training.train import train
+
+
+def training_run(options: Namespace) -> Run:
+    """The settings that the options give."""
+    return Run(options.checkpoints or home() / "checkpoints", options.seed, options.epochs)
+
+
+def run(options: Namespace) -> int:
+    """Train, and say what to do next."""
+    folder = train(read_dataset(task_named(options.task), options.data), options.out, training_run(options))
+    print(
+        f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, then to any command that should use them."
+    )
+    return 0

@@ -1,0 +1,34 @@
+"""`consilium`: open the window. The file and the models start loading before Qt does."""
+
+import importlib.util
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from core.desk import Desk
+from core.errors import UsageError
+from viewer.commands.common import chosen_store, chosen_task
+from viewer.system import check_desktop
+
+
+def run(options: Namespace) -> int:
+    """Show the window until it is closed or its screenshot is saved."""
+    paths = [*options.paths, *([_sample()] if options.sample else [])]
+    desk = Desk(chosen_store(options), chosen_task(options))
+    try:
+        if paths and not os.path.isdir(paths[0]):
+            desk.open(paths[0])
+            desk.warm_up()
+        check_desktop(headless_allowed=options.screenshot is not None)
+        from viewer.window.application import show
+
+        return show(desk, paths, options.screenshot, options.all_models)
+    finally:
+        desk.close()
+
+
+def _sample() -> str:
+    package = importlib.util.find_spec("data_store")  # the import name of pydicom-data
+    if package is None or package.origin is None:
+        raise UsageError("the sample film is not installed; run `pip install pydicom-data`")
+    return str(Path(package.origin).parent / "data" / "RG1_UNCR.dcm")

@@ -1,0 +1,43 @@
+"""Check that Qt can start, since it aborts without a useful word when it cannot."""
+
+import ctypes
+import importlib.util
+import os
+import re
+import sys
+from pathlib import Path
+
+from core.errors import ConsiliumError
+
+_IRREGULAR_PACKAGES = {"libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
+
+
+def check_desktop(headless_allowed: bool) -> None:
+    """On Linux, name a missing display or system library. A screenshot needs no display."""
+    if sys.platform != "linux":
+        return
+    environment = os.environ
+    if not any(environment.get(name) for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")):
+        if not headless_allowed:
+            raise ConsiliumError("there is no display to open a window on; `consilium analyze` needs none")
+        environment["QT_QPA_PLATFORM"] = "offscreen"
+    platform = environment.get("QT_QPA_PLATFORM") or (
+        "wayland" if environment.get("WAYLAND_DISPLAY") else "xcb"
+    )
+    package = importlib.util.find_spec("PySide6")
+    qt = Path(package.origin if package and package.origin else "").parent / "Qt"
+    for library in (qt / "lib" / "libQt6Gui.so.6", qt / "plugins" / "platforms" / f"libq{platform}.so"):
+        try:
+            if library.exists():
+                ctypes.CDLL(str(library), os.RTLD_LAZY)
+        except OSError as error:
+            raise ConsiliumError(explain_missing(str(error))) from error
+
+
+def explain_missing(loader_message: str) -> str:
+    """Advice for a message of the dynamic loader, by Debian's rule for naming library packages."""
+    if (found := re.search(r"(lib[\w.+-]+)\.so\.(\d+)(?=: cannot open)", loader_message)) is None:
+        return f"Qt cannot start: {loader_message}"
+    name, version = found[1].lower(), found[2]
+    package = _IRREGULAR_PACKAGES.get(found[0], f"{name}{'-' * name[-1].isdigit()}{version}")
+    return f"Qt needs the system library {found[0]}. On Debian or Ubuntu, run: sudo apt install {package}"

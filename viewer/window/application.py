@@ -1,0 +1,46 @@
+"""Start Qt and run the window."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from core.desk import Desk
+from viewer.window.main_window import MainWindow
+from viewer.window.theme import apply_theme
+
+_FAST_COMPRESSION = 85
+
+
+def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: bool) -> int:
+    """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
+    application = QApplication.instance() or QApplication(["consilium"])
+    assert isinstance(application, QApplication)
+    apply_theme(application)
+    window = MainWindow(desk)
+    window.open_paths(paths)
+    window.show()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
+
+    def capture_when_ready() -> None:
+        case = desk.case
+        if screenshot is None or not window.settled or (all_models and not desk.workers.idle):
+            return
+        timer.stop()
+        problem = f"{case.path}: {case.error}" if case and case.error else None
+        screenshot.parent.mkdir(parents=True, exist_ok=True)
+        application.sendPostedEvents()  # lets the layouts catch up with the last result
+        if not window.grab().save(str(screenshot), None if screenshot.suffix else "PNG", _FAST_COMPRESSION):
+            problem = f"cannot write {screenshot}"
+        if problem:
+            print(f"consilium: {problem}", file=sys.stderr)
+        application.exit(int(problem is not None))
+
+    timer = QTimer(window, interval=5)
+    if screenshot is not None:
+        timer.timeout.connect(capture_when_ready)
+        timer.start()
+    return application.exec()

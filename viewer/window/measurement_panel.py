@@ -1,0 +1,61 @@
+"""The sizes and features of the open image, or of a region drawn on it."""
+
+from html import escape
+
+from PySide6.QtWidgets import QPushButton, QTextBrowser, QWidget
+
+from core.desk import Desk
+from core.measurements import Group
+from core.methods import geometry
+from viewer.window import theme
+
+
+class MeasurementPanel(QWidget):
+    """Measures only while it is on screen."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self._shown: object = None
+        self.scope, self.whole = theme.label(role="small"), QPushButton("Whole image")
+        self.whole.clicked.connect(lambda: desk.measure(geometry.WHOLE))
+        self.text = QTextBrowser(openLinks=False)
+        self.setLayout(theme.column(theme.row(self.scope, self.whole), self.text, margin=8))
+
+    def refresh(self) -> None:
+        """Bring the panel up to date with the case."""
+        case = self._desk.case
+        found = case.measurements if case else None
+        in_region = case is not None and case.region is not geometry.WHOLE
+        self.whole.setVisible(in_region)
+        self.scope.setText(
+            "Features of the region that you drew."
+            if in_region
+            else "Ctrl + drag on a pane to measure a region."
+        )
+        if found is not self._shown:
+            self._shown = found
+            self.text.setHtml(
+                escape(theme.sentence(found))
+                if isinstance(found, str)
+                else "".join(map(_section, found or ()))
+            )
+        if self.isVisible() and case and not case.measuring:
+            self._desk.measure()
+
+
+def _section(group: Group) -> str:
+    quiet = f'style="color: {theme.MUTED}; font-size: 11px"'
+    rows = []
+    for each in group.measurements:
+        ranks = " · ".join(
+            f"{escape(label)}&nbsp;{rank:.0f}" for label, rank in (each.percentiles or {}).items()
+        )
+        among = f'<br><span style="color: {theme.CALM}">Percentile among: {ranks}</span>' if ranks else ""
+        rows.append(
+            f'<tr><td style="padding-top: 5px">{escape(each.title)}</td>'
+            f'<td style="padding-top: 5px" align="right"><b>{escape(each.text)}</b></td></tr>'
+            f'<tr><td colspan="2" {quiet}>{escape(each.meaning)}{among}</td></tr>'
+        )
+    note = f"<div {quiet}>{escape(group.note)}</div>" if group.note else ""
+    return f'<h3 style="margin-bottom: 2px">{escape(group.title)}</h3>{note}<table width="100%" cellspacing="0">{"".join(rows)}</table>'

@@ -1,0 +1,94 @@
+"""The panel's opinions of the open image, or the reason that there are none."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
+
+from core.case import Case
+from core.desk import Desk
+from core.models import wording
+from core.models.opinion import summary
+from core.tasks.declaration import Task
+from viewer.window import theme
+from viewer.window.dialogs import show_card
+from viewer.window.task_card import TaskCard
+
+
+class OpinionPanel(QScrollArea):
+    """Cards are made anew for each case, so nothing of one image can linger beside the next."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(widgetResizable=True)
+        self._desk, self._case = desk, desk.case
+        self.cards: dict[Task, TaskCard] = {}
+        self.headline, self.message, self.notices = (
+            theme.label(role="headline"),
+            theme.label(),
+            theme.label(role="notice"),
+        )
+        self.yes, self.no, self.force = QPushButton("Yes"), QPushButton("No"), QPushButton("Score it anyway")
+        self.yes.clicked.connect(lambda: desk.answer(True))
+        self.no.clicked.connect(lambda: desk.answer(False))
+        self.force.clicked.connect(desk.force)
+        self._footnote, self._cards = theme.label(wording.NOT_A_RISK, "small"), theme.column()
+        buttons = theme.row(self.yes, self.no, self.force, stretch=-1)
+        layout = theme.column(
+            self.headline,
+            self.message,
+            buttons,
+            self.notices,
+            self._cards,
+            self._footnote,
+            margin=8,
+            spacing=8,
+        )
+        layout.addStretch()
+        self.setWidget(content := QWidget())
+        content.setLayout(layout)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Bring the panel up to date with the case."""
+        case = self._desk.case
+        if case is not self._case:
+            self._case = case
+            for card in self.cards.values():
+                card.hide()
+                card.deleteLater()
+            self.cards = {}
+        headline, message = _status(case)
+        theme.set_text(self.headline, headline)
+        theme.set_text(self.message, message)
+        theme.set_text(self.notices, "\n".join(case.image.notices) if case and case.image else None)
+        self.yes.setVisible(bool(case and case.question))
+        self.no.setVisible(bool(case and case.question and not case.declined))
+        self.force.setVisible(bool(case and case.objection and not case.forced))
+        for task in case.asked if case else ():
+            assert case is not None
+            if task not in self.cards:
+                self.cards[task] = card = TaskCard(task, self._desk.store)
+                card.card_requested.connect(partial(show_card, self, self._desk.store, task))
+                self._cards.addWidget(card)
+            members = [case.members[member] for member in task.members if member in case.members]
+            self.cards[task].show_results(case.opinions.get(task), members)
+        self._footnote.setVisible(bool(self.cards))
+
+
+def _status(case: Case | None) -> tuple[str | None, str | None]:
+    if case is None:
+        return None, "The models' opinions will appear here."
+    if case.error:
+        return "No opinion", theme.sentence(case.error)
+    if case.tasks is None:
+        return None, "Checking what kind of image this is…"
+    if case.question:
+        return (
+            ("No opinion", f"You answered no. {case.question}")
+            if case.declined
+            else ("One question first", case.question)
+        )
+    if case.objection and not case.forced:
+        return "Refused", f"{theme.sentence(case.objection)} You can still view and process it."
+    return None, summary(list(case.opinions[task] for task in case.asked if task in case.opinions))

@@ -1,0 +1,123 @@
+"""One task's opinion: the answer, what its numbers mean, and each member."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QPushButton
+
+from core.models import wording
+from core.models.opinion import MemberOpinion, Opinion
+from core.models.store import ModelStore
+from core.models.verdict import finding_for
+from core.tasks.declaration import Task
+from viewer.window import theme
+from viewer.window.bars import Bar
+
+
+class TaskCard(QFrame):
+    """Starts empty and fills in as members and then the ensemble answer."""
+
+    card_requested = Signal()
+
+    def __init__(self, task: Task, store: ModelStore) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._task, manifest = task, store.manifest(task.name)
+        self._thresholds = manifest.thresholds
+        self._binary = len(task.findings) == 2
+        self.headline, self.score = (
+            theme.label("Working…", "headline"),
+            theme.label(role="headline", wrap=False),
+        )
+        self.reason, self.subtype, self.failures = (
+            theme.label(role="notice"),
+            theme.label(),
+            theme.label(role="notice"),
+        )
+        self.labels = (
+            {label: Bar(words) for label, words in task.labels.items()} if len(task.labels) > 2 else {}
+        )
+        threshold = manifest.thresholds[task.alarms[0].name] if self._binary else None
+        self.members = {
+            member: Bar(
+                member.title,
+                f"{accuracy:.0%}" if (accuracy := wording.accuracy(store, task, member)) else "",
+                threshold,
+            )
+            for member in task.members
+        }
+        details = QPushButton("Model card", flat=True)
+        details.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        details.clicked.connect(self.card_requested)
+
+        layout = theme.column(
+            theme.row(theme.label(task.title.upper(), "caption"), details),
+            theme.row(self.headline, self.score),
+            self.reason,
+            self.subtype,
+            theme.label(" ".join(wording.threshold_sentences(store, task)), "small"),
+            theme.column(*self.labels.values(), spacing=0),
+            margin=10,
+            spacing=4,
+        )
+        for note in filter(None, (wording.caveat(store, task), task.assumption)):
+            layout.addWidget(theme.label(note, "small"))
+        for title, inside in (("In the ensemble", True), ("Shown for comparison, not counted", False)):
+            bars = [
+                bar for member, bar in self.members.items() if (member.name in manifest.ensemble) == inside
+            ]
+            if bars:
+                heading = theme.row(
+                    theme.label(title, "small"),
+                    theme.label("accuracy" if inside and bars[0].aside else "", "small", wrap=False),
+                )
+                layout.addLayout(theme.column(heading, *bars, spacing=0))
+        for bar in self.members.values():
+            bar.setToolTip("The last column is this model's balanced accuracy on the test images.")
+        layout.addWidget(self.failures)
+        layout.addWidget(
+            theme.label(f"Not assessed: {task.not_assessed[0].lower()}{task.not_assessed[1:]}", "small")
+        )
+        self.setLayout(layout)
+        self.show_results(None, [])
+
+    def show_results(self, opinion: Opinion | None, members: list[MemberOpinion]) -> None:
+        """Show what has arrived."""
+        members = [*members, *(opinion.members if opinion else ())]
+        for each in members:
+            self._show_member(each)
+        errors = dict.fromkeys(f"{each.member.title}: {each.error}." for each in members if each.error)
+        theme.set_text(self.failures, "\n".join(errors))
+        theme.set_text(
+            self.subtype,
+            opinion
+            and opinion.subtype
+            and f"Type most like: {opinion.subtype}, of {', '.join(self._task.subtypes)} only.",
+        )
+        theme.set_text(self.reason, theme.sentence(opinion.reason) if opinion and opinion.reason else None)
+        if opinion is None:
+            return
+        finding = opinion.finding
+        prefix = {"uncertain": "Uncertain. ", "refused": "Refused, not to be relied on. "}.get(
+            opinion.status, ""
+        )
+        colour = theme.TEXT if prefix or finding is None else theme.SERIOUS if finding.serious else theme.CALM
+        self.headline.setText(prefix + finding.headline if finding else "No opinion")
+        self.score.setText(f"{opinion.headline_score:.2f}" if finding else "")
+        for widget in (self.headline, self.score):
+            widget.setStyleSheet(f"color: {colour}")
+        for label, bar in self.labels.items():
+            bar.show_value(
+                opinion.score([label]), theme.SERIOUS if self._task.finding_of(label).serious else theme.CALM
+            )
+
+    def _show_member(self, opinion: MemberOpinion) -> None:
+        bar = self.members[opinion.member]
+        if opinion.probabilities is None:
+            bar.show_value(None, theme.SERIOUS, "failed")
+            return
+        shares = np.array(list(opinion.probabilities.values()))
+        finding, _ = finding_for(self._task, self._thresholds, shares)
+        shown = self._task.findings[1] if self._binary else finding
+        colour = theme.SERIOUS if finding.serious else theme.CALM
+        words = "" if self._binary else self._task.labels[finding.labels[0]]
+        bar.show_value(float(shares[self._task.columns(shown.labels)].sum()), colour, words)

@@ -1,0 +1,69 @@
+"""Dark, quiet colours, and the few plain widgets that every part of the window is made of."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QWidget
+
+import resources
+
+# The accents are from the Okabe-Ito set, and never carry a meaning that the words do not.
+SERIOUS, CALM, MUTED, TEXT, TRACK = "#e69f00", "#56b4e9", "#8d96a0", "#dde2e7", "#2b3138"
+
+
+def apply_theme(application: QApplication) -> None:
+    """Give the application its name, icon and look."""
+    application.setApplicationName("Consilium")
+    application.setDesktopFileName("consilium")
+    application.setWindowIcon(QIcon(str(resources.FOLDER / "icon.svg")))
+    application.setStyle("Fusion")
+    palette = QPalette(QColor(TRACK), QColor("#171a1e"))
+    role = QPalette.ColorRole
+    for name, colour in (
+        (role.Base, "#121417"),
+        (role.Highlight, "#24506b"),
+        (role.Link, CALM),
+        (role.PlaceholderText, MUTED),
+    ):
+        palette.setColor(name, QColor(colour))
+    application.setPalette(palette)
+    application.setStyleSheet((resources.FOLDER / "style.qss").read_text("utf-8"))
+
+
+def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    """A label that never reads its text as markup. `role` picks a rule of the style sheet."""
+    widget = QLabel(text, wordWrap=wrap)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(role)
+    return widget
+
+
+def set_text(widget: QLabel, text: str | None) -> None:
+    """Show a text, or hide the label if there is none."""
+    widget.setText(text or "")
+    widget.setVisible(bool(text))
+
+
+def sentence(text: str) -> str:
+    """A clause as a sentence."""
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def column(*parts: QWidget | QLayout, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    """Widgets from top to bottom."""
+    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if isinstance(part, QWidget):
+            layout.addWidget(part)
+        else:
+            layout.addLayout(part)
+    return layout
+
+
+def row(*parts: QWidget | QLayout, stretch: int = 0, margin: int = 0) -> QBoxLayout:
+    """Widgets from left to right, of which the one at index `stretch` takes the spare room."""
+    layout = column(*parts, margin=margin)
+    layout.setDirection(QBoxLayout.Direction.LeftToRight)
+    layout.setStretch(stretch, 1)
+    return layout

@@ -1,0 +1,111 @@
+"""How the image is being looked at. Every pane draws from the one state."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from core.images import Image
+from core.images.display import Contrast, Window
+from core.types import Array
+from core.views.layers import OPACITY
+
+_LEAST_ZOOM, _MOST_ZOOM = 0.25, 400
+_DRAG_SPAN = 300
+"""Screen pixels of drag that double the window's width or move its centre by one width."""
+
+
+class ViewState(QObject):
+    """Pan, zoom, window and cursor. Points are (x, y) fractions of the image.
+
+    `zoom` is relative to the size that fits a pane, so panes of any size show the same part.
+    """
+
+    changed = Signal()
+    cursor_moved = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.image: Image | None = None
+        self.cursor: Array | None = None
+        self.opacity, self.overlays = OPACITY, True
+        self.drawing = False
+        self.reset()
+
+    def show(self, image: Image | None) -> None:
+        """Start on another image."""
+        self.image, self.cursor = image, None
+        self.reset()
+
+    def reset(self) -> None:
+        """Show the image as it opened."""
+        self.contrast: Contrast = self.image.contrasts[0] if self.image else Window.between(0, 255)
+        self.inverted = False
+        self.fit()
+
+    def fit(self) -> None:
+        """Show the whole image."""
+        self.centre, self.zoom = np.array([0.5, 0.5]), 1.0
+        self.changed.emit()
+
+    def placement(self, width: float, height: float) -> Array:
+        """The 2 x 3 map from points of the image to pixels of a pane."""
+        rows, columns = self.image.shape if self.image else (1, 1)
+        shape = np.array([columns, rows * (self.image.pixel_aspect if self.image else 1)])
+        return centred(shape, (width, height), self.zoom, self.centre)
+
+    def pan(self, shift: Array) -> None:
+        """Move the image by a fraction of its size, keeping some of it in view."""
+        self.centre = (self.centre - shift).clip(0, 1)
+        self.changed.emit()
+
+    def zoom_by(self, factor: float, anchor: Array | None = None) -> None:
+        """Zoom, holding one point still."""
+        zoom = float(np.clip(self.zoom * factor, _LEAST_ZOOM, _MOST_ZOOM))
+        shift = (self.centre - (self.centre if anchor is None else anchor)) * (1 - self.zoom / zoom)
+        self.zoom = zoom
+        self.pan(shift)
+
+    def drag_window(self, right: float, down: float) -> None:
+        """Right widens the window and up brightens the picture, whatever its polarity."""
+        if self.image is None:
+            return
+        opening = self.image.contrasts[0].width
+        width = float(np.clip(self.contrast.width * 2 ** (right / _DRAG_SPAN), opening / 500, opening * 50))
+        sign = -1 if self.image.inverted != self.inverted else 1
+        self.contrast = replace(
+            self.contrast, width=width, centre=self.contrast.centre + sign * down * width / _DRAG_SPAN
+        )
+        self.changed.emit()
+
+    def use_preset(self, index: int) -> None:
+        """Switch to one of the file's windows, if it has that many."""
+        if self.image and index < len(self.image.contrasts):
+            self.contrast = self.image.contrasts[index]
+            self.changed.emit()
+
+    def invert(self) -> None:
+        """Swap black and white."""
+        self.inverted = not self.inverted
+        self.changed.emit()
+
+    def toggle_overlays(self) -> None:
+        """Hide or show every overlay."""
+        self.overlays = not self.overlays
+        self.changed.emit()
+
+    def set_opacity(self, percent: int) -> None:
+        """Set how strongly overlays show."""
+        self.opacity, self.overlays = percent / 100, True
+        self.changed.emit()
+
+    def point_at(self, cursor: Array | None) -> None:
+        """Move the shared cursor; it vanishes outside the image."""
+        self.cursor = cursor if cursor is not None and ((cursor >= 0) & (cursor < 1)).all() else None
+        self.cursor_moved.emit()
+
+
+def centred(shape: Array, pane: tuple[float, float], zoom: float = 1, centre: Array | float = 0.5) -> Array:
+    """The placement of a picture of some (width, height) with its point `centre` in the middle of a pane."""
+    size = shape * max((pane / shape).min(), 1e-6) * zoom
+    return np.column_stack([np.diag(size), np.divide(pane, 2) - centre * size])
