@@ -62,11 +62,11 @@ class Desk:
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition, or with None return to it."""
         self.task = task
-        self.open(self.case and self.case.path)
+        self.open(self.case.path if self.case else None)
 
     def force(self) -> None:
         """Score a refused image all the same. It stays marked as refused."""
-        self.open(self.case and self.case.path, forced=True)
+        self.open(self.case.path if self.case else None, forced=True)
 
     def answer(self, confirmed: bool) -> None:
         """Answer the case's question. A yes holds for every image in the same folder."""

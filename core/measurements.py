@@ -83,7 +83,7 @@ def outline_sizes(examination: Examination, task: Task) -> Group:
 def feature_groups(
     examination: Examination, only: Task | None, region: Array, recognised: Task | None
 ) -> list[Group]:
-    """The published features of a box of the image: those of `only` if it has any, else all, `recognised`'s first."""
+    """The published features in a box: those of `only` if it has any, else all, `recognised`'s first."""
     stages = examination.stages if region is geometry.WHOLE else examination.experiment(region=region)
     owners = (
         [only] if only and only.feature_sets else sorted(all_tasks(), key=lambda task: task is not recognised)

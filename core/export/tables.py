@@ -39,11 +39,9 @@ def opinion_table(
         def add(source: str, opinion: Opinion) -> None:
             row = opinion.record(source)
             row |= {"score": opinion.headline_score, "notes": " ".join([*(row["notes"] or ()), DISCLAIMER])}
-            for prefix, each in [
-                ("", opinion),
-                *((f"{each.member.name}:", each) for each in opinion.members),
-            ]:
-                row |= {f"{prefix}p_{label}": share for label, share in (each.probabilities or {}).items()}
+            by_prefix = {f"{each.member.name}:": each.probabilities for each in opinion.members}
+            for prefix, probabilities in {"": opinion.probabilities, **by_prefix}.items():
+                row |= {f"{prefix}p_{label}": share for label, share in (probabilities or {}).items()}
             writer.writerow(
                 {name: _inert(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
             )

@@ -54,12 +54,10 @@ def contrasts(tags: Dataset) -> list[Contrast]:
         found.append(Table(entries / max(2**bits - 1, entries.max()), span.centre, span.width))
     function = word(voi, "VOILUTFunction")
     for centre, width in zip(numbers(voi, "WindowCenter"), numbers(voi, "WindowWidth"), strict=False):
-        if width <= 0:
-            continue
-        if function in ("SIGMOID", "LINEAR_EXACT") or width <= 1:
-            found.append(Window(centre, width, sigmoid=function == "SIGMOID"))
-        else:
-            found.append(Window(centre - 0.5, width - 1))
+        if width > 0:
+            found.append(
+                Window(centre, width, function if function in ("SIGMOID", "LINEAR_EXACT") else "LINEAR")
+            )
     return found
 
 

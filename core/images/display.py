@@ -10,11 +10,11 @@ from core.types import Array
 
 @dataclass(frozen=True)
 class Window:
-    """A range of values spread from black to white, on a straight or a sigmoid curve."""
+    """A range of values spread from black to white, by one of DICOM's VOI LUT functions."""
 
     centre: float
     width: float
-    sigmoid: bool = False
+    function: str = "LINEAR_EXACT"
 
     @classmethod
     def between(cls, low: float, high: float) -> "Window":
@@ -30,8 +30,14 @@ class Window:
 
     def brightness(self, values: Array) -> Array:
         """Brightness from 0 to 1 for each value."""
-        offset = (values.astype(np.float32) - np.float32(self.centre)) / np.float32(self.width)
-        brightness: Array = 0.5 + 0.5 * np.tanh(2 * offset) if self.sigmoid else offset + 0.5
+        # LINEAR counts whole values, so its range is one less than its width.
+        centre, width = (
+            (self.centre - 0.5, self.width - 1) if self.function == "LINEAR" else (self.centre, self.width)
+        )
+        offset = (values.astype(np.float32) - np.float32(centre)) / np.float32(
+            width if width > 0 else self.width
+        )
+        brightness: Array = 0.5 + 0.5 * np.tanh(2 * offset) if self.function == "SIGMOID" else offset + 0.5
         return brightness.clip(0, 1)
 
 
@@ -61,7 +67,7 @@ def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Arr
     if values.dtype.kind in "iu" and values.size > levels:
         unsigned = np.dtype(f"u{values.itemsize}")
         table = to_display(np.arange(levels, dtype=unsigned).view(values.dtype), contrast, inverted)
-        return table[values.view(unsigned)]
+        return np.take(table, values.view(unsigned))
     brightness = contrast.brightness(values)
     display: Array = np.rint((1 - brightness if inverted else brightness) * 255).astype(np.uint8)
     return display

@@ -17,7 +17,7 @@ def hair_mask(picture: Array, hair_width: int, darkness: int) -> Array:
     dark = (cv2.morphologyEx(contrast.grey(picture), cv2.MORPH_BLACKHAT, disc) > darkness).astype(np.uint8)
     # Dots and pigment network are dark too, but no straight line fits inside them.
     reach = max(2, round(9 * scale))
-    strands = np.zeros_like(dark)
+    strands: Array = np.zeros_like(dark)
     thick = cv2.dilate(dark, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))  # slack for bends
     for angle in np.linspace(0, np.pi, 16, endpoint=False):
         end = np.rint(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)

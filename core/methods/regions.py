@@ -34,7 +34,7 @@ def solid(mask: Array, solidity: float) -> Array:
         region = (labels[top : top + height, left : left + width] == label).astype(np.uint8)
         hull = cv2.fillConvexPoly(np.zeros_like(region), cv2.convexHull(cv2.findNonZero(region)), (1,))
         keep[label] = area > solidity * np.count_nonzero(hull)
-    kept: Array = keep[labels]
+    kept: Array = keep[np.asarray(labels, np.intp)]
     return kept
 
 
@@ -43,7 +43,7 @@ def tidy(mask: Array, closing: int, smallest: int) -> Array:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * closing + 1,) * 2)
     whole = _filled(_contours(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, disc)), mask.shape)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(whole.astype(np.uint8))
-    kept: Array = whole & (stats[:, cv2.CC_STAT_AREA] >= smallest)[labels]
+    kept: Array = whole & (stats[:, cv2.CC_STAT_AREA] >= smallest)[np.asarray(labels, np.intp)]
     return kept
 
 

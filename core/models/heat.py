@@ -21,7 +21,7 @@ def heat_map(task: Task, opinion: Opinion, maps: Sequence[tuple[Array, Array]]) 
     """
     finding = task.findings[1] if len(task.findings) == 2 or opinion.finding is None else opinion.finding
     shown = np.isin(list(task.labels), finding.labels)
-    total = np.zeros((_SIDE, _SIDE), np.float32)
+    total: Array = np.zeros((_SIDE, _SIDE), np.float32)
     for contributions, box in maps:
         by_label = contributions[: len(shown)]
         evidence = by_label[shown].mean(0) - by_label[~shown].mean(0)

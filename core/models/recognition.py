@@ -60,7 +60,7 @@ class Recogniser:
         self._once = Once()
 
     def nearest(self) -> Kind:
-        """The kind that the image is most like, however little. A kind whose model is broken is passed over."""
+        """The kind that the image is most like, however little. Kinds with broken models are passed over."""
         distances, failure = {}, None
         for kind in all_kinds():
             try:
@@ -133,5 +133,8 @@ class Recogniser:
                     return (
                         "the film looks like a negative, with dark bones; export it again the usual way round"
                     )
-                return "the film looks sideways or upside down, or is not a frontal view; check it and its side marker"
+                return (
+                    "the film looks sideways or upside down, or is not a frontal view; "
+                    "check it and its side marker"
+                )
         return kind.check(self._stages[kind.scores]) if kind.check and kind.scores else None

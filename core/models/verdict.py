@@ -51,5 +51,8 @@ def decide(
     for alarm in task.alarms if not finding.serious else ():
         score, threshold = probabilities[task.columns(alarm.labels)].sum(), thresholds[alarm.name]
         if score >= threshold:
-            doubt = f"low confidence: {alarm.name} is not ruled out, as its score {score:.2f} reaches the threshold {threshold:.2f}"
+            doubt = (
+                f"low confidence: {alarm.name} is not ruled out, "
+                f"as its score {score:.2f} reaches the threshold {threshold:.2f}"
+            )
     return Verdict(probabilities, finding, confidence, doubt)

@@ -44,7 +44,7 @@ FEATURES = FeatureSet(
         "entropy": "How unpredictable the coefficients are, in bits; 0 if they are all alike.",
         "skewness": "Whether the large coefficients are mostly positive or mostly negative.",
         "kurtosis": "How far a few extreme coefficients dominate; high for a small bright spot.",
-        "inverse_difference_moment": "Near 1 when neighbouring coefficients are alike; large jumps count for little.",
+        "inverse_difference_moment": "Near 1 when neighbours are alike; large jumps count for little.",
         "root_mean_square": "The typical size of a coefficient, whatever its sign.",
         "smoothness": "0 for constant coefficients, nearing 1 as their variance grows.",
         "contrast": "The mean squared jump between neighbouring coefficients.",
@@ -130,7 +130,7 @@ TASK = Task(
     data="Cheng et al. 2015 (CC BY 4.0), the TCGA lower-grade gliomas of Buda et al. 2019 (CC BY-NC-SA 4.0), "
     "Br35H (Hamada 2020, no licence stated), Nickparvar 2021 (CC0) and the IXI project (CC BY-SA 3.0). "
     "The licences are as others report them.",
-    not_assessed="Stroke, bleeding, abscess and demyelination, which may be called tumours; the other slices.",
+    not_assessed="Stroke, bleeding, abscess and demyelination, which may be called tumours; other slices.",
     known_failures=(
         "One source is all tumours and one all healthy, so pooled figures flatter: read those by source.",
         "Meningiomas and pituitary tumours come from one source, and no other type can be named.",

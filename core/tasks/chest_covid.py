@@ -30,7 +30,7 @@ def _fit_template(films: list[Array]) -> Array:
 _VARIATION = replace(VARIATION, softest=0.55)
 # File size follows the label in the training set, so every member starts from the smallest.
 _LUNGS = lung_crop(SMALL, 224)
-_HYBRID = Recipe("cnn-lstm", replace(_VARIATION, tone=0.7), 8, 1e-3)
+_HYBRID = Recipe("cnn-lstm", replace(_VARIATION, tone=0.5, softest=0.7), 7, 6e-4)
 
 TASK = Task(
     name="chest-covid",

@@ -157,8 +157,9 @@ TASK = Task(
         "The paper graded carcinomas on 150 private fields from one microscope. "
         "Ours is a four-way diagnosis across many stains and exposures, split by case.",
     ),
-    data="The endometrial fields of Sun et al. 2020 (doi:10.6084/m9.figshare.7306361.v2), offered to researchers "
-    "with citation. The outside fields are the same team's external set, so they do not show transfer "
+    data="The endometrial fields of Sun et al. 2020 (doi:10.6084/m9.figshare.7306361.v2), "
+    "offered to researchers with citation. The outside fields are the same team's external set, "
+    "so they do not show transfer "
     "to another hospital.",
     assumption="Assumes that this field is endometrium: the models cannot tell the organ.",
     confirmation="Is this endometrium? The models cannot tell which organ a field comes from.",

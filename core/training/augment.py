@@ -27,7 +27,7 @@ def _motion(how: Variation, rng: Generator) -> Array:
     """An affine map in units of the picture's width, about its centre."""
     degrees = rng.uniform(-how.rotation, how.rotation)
     if how.rotation >= 180 and rng.random() < 0.5:
-        degrees = 180 * rng.integers(2)  # no mirrored corners, as in real files
+        degrees = 180 * int(rng.integers(2))  # no mirrored corners, as in real files
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     zoom = np.exp(rng.uniform(*np.log(how.zoom)))
     stretch = how.aspect ** rng.uniform(-0.5, 0.5)
@@ -44,7 +44,7 @@ def _warp(picture: Array, motion: Array, border: int) -> Array:
 
 
 def _haze(picture: Array, rng: Generator) -> Array:
-    patch = np.zeros((32, 32), np.float32)
+    patch: Array = np.zeros((32, 32), np.float32)
     for _ in range(rng.integers(1, 4)):
         shape = (rng.uniform(6, 26, 2).tolist(), rng.uniform(4, 16, 2).tolist(), rng.uniform(0, 180))
         cv2.ellipse(patch, shape, (rng.uniform(0.3, 0.9),), cv2.FILLED)

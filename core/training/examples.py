@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from core.methods import contrast, geometry
-from core.steps import Stages, Supplied
+from core.steps import Stages, Step, Supplied
 from core.tasks.declaration import Network, Task
 from core.training.augment import vary
 from core.training.dataset import Sample
@@ -39,7 +39,7 @@ class Examples:
             stages = stages_of(sample)
             self._pictures.append(self._channels(stages[network.start]))
             self._masks.append(self._mask(sample, stages))
-        self._fitted = {
+        self._fitted: dict[Step, Array] = {
             step: stages[step]
             for step in network.input.chain()
             if isinstance(step, Supplied) and step.source == "fitted"

@@ -29,7 +29,7 @@ def fit_gate(
     describe: Callable[[Array], Array],
     seed: int,
 ) -> dict[str, Array]:
-    """References from the training images and variants of them, and a limit that passes 99% of validation images."""
+    """References from varied training images, and a limit that passes 99% of validation images."""
     variation = replace(_VARIATION, black_surround=not kind.colour)
 
     def variants(index: int) -> list[Array]:
@@ -38,7 +38,7 @@ def fit_gate(
         pictures = [picture, vary(picture, None, variation, rng)[0]]
         if kind.upright:
             base = pictures[index % 2]
-            pictures.append(255 - base if index % 5 < 2 else np.rot90(base, rng.integers(1, 4)).copy())
+            pictures.append(255 - base if index % 5 < 2 else np.rot90(base, int(rng.integers(1, 4))).copy())
         return [describe(each) for each in pictures]
 
     chosen = _spread(train, seed)

@@ -9,7 +9,8 @@ import charset_normalizer
 
 from core.errors import DatasetError
 
-_HEADER = re.compile(r"^(?=.*\bfile\b)(?=.*\blabel\b).*[,;\t|].*$", re.IGNORECASE | re.MULTILINE)
+_CELL = r"""(?=(?:.*[,;\t|])?[ "]*{}[ "]*(?:[,;\t|]|$))"""
+_HEADER = re.compile(f"^{_CELL.format('file')}{_CELL.format('label')}.*", re.IGNORECASE | re.MULTILINE)
 
 
 def read_table(path: Path) -> list[tuple[int, dict[str, str]]]:

@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from core.methods import contrast
 from core.models.examination import Examination
 from core.models.recognition import SIDE
 from core.models.store import ModelStore
-from core.steps import Stages
+from core.steps import Stages, Step
 from core.tasks import tasks_for
 from core.tasks.declaration import FeatureSet, Machine, Network
 from core.training import selection
@@ -62,9 +63,7 @@ class _Build:
                 self.network(task.kind.segmenter)
             self.recogniser()
         for name, (step, fit_array) in task.fitted.items():
-            results = each(
-                name, lambda sample, step=step: self.stages(sample)[step], self.dataset.split("train")
-            )  # type: ignore[misc]
+            results = each(name, partial(self.result, step), self.dataset.split("train"))
             self.arrays(name, {"values": fit_array(results)})
         for features in task.feature_sets:
             self.features(features)
@@ -79,6 +78,9 @@ class _Build:
 
     def stages(self, sample: Sample) -> Stages:
         return Examination(sample.image(), self.store).stages
+
+    def result(self, step: Step, sample: Sample) -> Array:
+        return self.stages(sample)[step]
 
     def examine(self, picture: Array) -> Examination:
         return Examination(Image.of(picture), self.store)
@@ -149,7 +151,8 @@ class _Build:
                 )
                 self.arrays(member.name, fitted.weights)
                 self.manifest.training["models"][member.name] = (
-                    f"hidden width {fitted.width}, chosen by cross-validation (balanced accuracy {fitted.cross_validated:.3f})"
+                    f"hidden width {fitted.width}, chosen by cross-validation (balanced accuracy "
+                    f"{fitted.cross_validated:.3f})"
                 )
 
     def arrays(self, name: str, arrays: Mapping[str, Array]) -> None:

@@ -31,7 +31,7 @@ class Pyramid:
         return cls(np.where(image.padding, exposed.max() if image.inverted else exposed.min(), image.values))
 
     def sample(self, placement: Array, width: int, height: int) -> Array:
-        """The picture on a canvas. `placement` (2 x 3) maps (x, y) fractions of the picture to canvas pixels."""
+        """The picture on a canvas. `placement` (2 x 3) maps (x, y) fractions of the picture to the canvas."""
         drawn = np.hypot(*placement[:, :2])
         level = next(
             (each for each in self.levels[::-1] if (each.shape[1::-1] >= 0.8 * drawn).all()), self.levels[0]

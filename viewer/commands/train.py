@@ -18,6 +18,7 @@ def run(options: Namespace) -> int:
     """Train, and say what to do next."""
     folder = train(read_dataset(task_named(options.task), options.data), options.out, training_run(options))
     print(
-        f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, then to any command that should use them."
+        f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, "
+        "then to any command that should use them."
     )
     return 0

@@ -17,7 +17,7 @@ from viewer.window.view_state import ViewState, centred
 
 
 class Canvas(pg.GraphicsView):  # type: ignore[misc]
-    """Samples its pictures at the screen's resolution, so a frame costs the pane's pixels and not the film's."""
+    """Samples its pictures at the screen's resolution, so a frame costs only the pane's pixels."""
 
     def __init__(self, state: ViewState) -> None:
         self.state = state

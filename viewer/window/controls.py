@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QSlider, QWidget
 
@@ -25,9 +25,9 @@ class Controls:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._actions = window, list[QAction]()
         state, worklist, add = window.state, window.worklist, self._add
-        files, self.view_menu, help_menu = (
-            window.menuBar().addMenu(name) for name in ("&File", "&View", "&Help")
-        )
+        files, self.view_menu, help_menu = (QMenu(name, window) for name in ("&File", "&View", "&Help"))
+        for menu in (files, self.view_menu, help_menu):
+            window.menuBar().addMenu(menu)
         opening = [
             add(files, "Open images…", window.choose_files, "Ctrl+O"),
             add(files, "Open folder…", window.choose_folder, "Ctrl+Shift+O"),
@@ -73,7 +73,9 @@ class Controls:
             action.setChecked(True)
         add(help_menu, "Mouse and keys", lambda: show_shortcuts(window, self._actions), "F1", "?")
 
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=round(100 * state.opacity))
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 100)
+        self.opacity.setValue(round(100 * state.opacity))
         self.opacity.setFixedWidth(100)
         self.opacity.valueChanged.connect(state.set_opacity)
         self.task = QComboBox()
@@ -83,6 +85,10 @@ class Controls:
         self.task.setCurrentIndex(choices.index(window.desk.task))
         self.task.activated.connect(lambda index: window.desk.choose_task(choices[index]))
         self._tool_bar(opening, [*viewing, self.region], layouts.actions())
+
+    def pop_up(self, position: QPoint) -> None:
+        """Show the View menu at a place on the screen."""
+        self.view_menu.popup(position)
 
     def _add(self, menu: QMenu, text: str, act: Callable[[], object], *keys: str) -> QAction:
         action = menu.addAction(text)

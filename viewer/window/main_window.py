@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
 
         self.worklist.chosen.connect(self._choose)
-        self.grid.menu.connect(self.controls.view_menu.popup)
+        self.grid.menu.connect(self.controls.pop_up)
         self.grid.region_drawn.connect(self._measure)
         self.tabs.currentChanged.connect(self.measurements.refresh)
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -179,5 +179,6 @@ def _welcome() -> str:
     *kinds, last = (kind.title for kind in all_kinds())
     return (
         "Drop images or a folder here, or press Ctrl+O.\n\n"
-        f"The models read a {', '.join(kinds)} or {last}.\nFiles can be {', '.join(formats.NAMES)}. Nothing leaves this computer."
+        f"The models read a {', '.join(kinds)} or {last}.\nFiles can be {', '.join(formats.NAMES)}. "
+        "Nothing leaves this computer."
     )

@@ -58,4 +58,5 @@ def _section(group: Group) -> str:
             f'<tr><td colspan="2" {quiet}>{escape(each.meaning)}{among}</td></tr>'
         )
     note = f"<div {quiet}>{escape(group.note)}</div>" if group.note else ""
-    return f'<h3 style="margin-bottom: 2px">{escape(group.title)}</h3>{note}<table width="100%" cellspacing="0">{"".join(rows)}</table>'
+    heading = f'<h3 style="margin-bottom: 2px">{escape(group.title)}</h3>'
+    return f'{heading}{note}<table width="100%" cellspacing="0">{"".join(rows)}</table>'

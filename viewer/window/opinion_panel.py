@@ -91,4 +91,4 @@ def _status(case: Case | None) -> tuple[str | None, str | None]:
         )
     if case.objection and not case.forced:
         return "Refused", f"{theme.sentence(case.objection)} You can still view and process it."
-    return None, summary(list(case.opinions[task] for task in case.asked if task in case.opinions))
+    return None, summary([case.opinions[task] for task in case.asked if task in case.opinions])

@@ -27,7 +27,10 @@ class StatusBar(QStatusBar):
         pixel = view = ""
         if image is not None:
             pixel = f"{image.shape[1]} x {image.shape[0]} pixels"
-            view = f"window {state.contrast.width:.5g}, level {state.contrast.centre:.5g}    zoom {state.zoom:.1f}x"
+            view = (
+                f"window {state.contrast.width:.5g}, level {state.contrast.centre:.5g}    zoom "
+                f"{state.zoom:.1f}x"
+            )
             view += "    INVERTED" * state.inverted + "    overlays hidden" * (not state.overlays)
             if state.cursor is not None:
                 row, column = (state.cursor[::-1] * image.shape).astype(int)

@@ -87,12 +87,8 @@ class TaskCard(QFrame):
             self._show_member(each)
         errors = dict.fromkeys(f"{each.member.title}: {each.error}." for each in members if each.error)
         theme.set_text(self.failures, "\n".join(errors))
-        theme.set_text(
-            self.subtype,
-            opinion
-            and opinion.subtype
-            and f"Type most like: {opinion.subtype}, of {', '.join(self._task.subtypes)} only.",
-        )
+        subtype, choices = opinion.subtype if opinion else None, ", ".join(self._task.subtypes)
+        theme.set_text(self.subtype, subtype and f"Type most like: {subtype} (of {choices} only).")
         theme.set_text(self.reason, theme.sentence(opinion.reason) if opinion and opinion.reason else None)
         if opinion is None:
             return

@@ -23,7 +23,7 @@ _BASELINES = "baselines.json"
 def write_card(
     dataset: Dataset, store: ModelStore, out: Path, baselines: Mapping[str, Figures] | None = None
 ) -> Path:
-    """Score the task's models and return the page. Without `baselines`, those stored with the models serve."""
+    """Score the task's models and return the page. Without `baselines`, the stored ones serve."""
     dataset.require("train", "test")
     task, manifest = dataset.task, store.manifest(dataset.task.name)
     baselines = baselines or _stored_baselines(store.root(task.name) / task.name / _BASELINES)
@@ -81,9 +81,12 @@ def write_card(
 
 
 _METHOD = (
-    "The exported files, run through the product's own reader. Brackets hold 95% intervals from resampling whole "
-    "patients, lesions or cases. `val` chose the ensemble, calibration and thresholds, so its figures flatter. Accuracy takes "
-    "the likeliest label; sensitivity, specificity and precision are at the thresholds. Refused images count like any other."
+    "The exported files, run through the product's own reader. "
+    "Brackets hold 95% intervals from resampling whole "
+    "patients, lesions or cases. `val` chose the ensemble, calibration and thresholds, "
+    "so its figures flatter. Accuracy takes "
+    "the likeliest label; sensitivity, specificity and precision are at the thresholds. "
+    "Refused images count like any other."
 )
 
 
@@ -118,16 +121,20 @@ def _page(task: Task, manifest: Manifest, tables: list[Table]) -> str:
     thresholds = "; ".join(f"{name} from {value:.3f}" for name, value in manifest.thresholds.items())
     facts = [
         f"**Answers:** {'; '.join(finding.headline for finding in task.findings)}.",
-        f"**Ensemble:** the mean of {', '.join(manifest.ensemble)}. Probabilities are calibrated as if the classes were equally common; they are not a patient's risk.",
-        f"**Thresholds:** {thresholds}. Each is set for at least 90% sensitivity on the validation split, and is at most 0.5.",
-        f"**Uncertain:** below a confidence of {manifest.confident_from:.2f}, on a split panel, or when a benign answer leads while a threshold is reached.",
+        f"**Ensemble:** the mean of {', '.join(manifest.ensemble)}. "
+        "Probabilities are calibrated as if the classes were equally common; they are not a patient's risk.",
+        f"**Thresholds:** {thresholds}. Each is set for at least 90% sensitivity on the validation "
+        "split, and is at most 0.5.",
+        f"**Uncertain:** below a confidence of {manifest.confident_from:.2f}, on a split panel, "
+        "or when a benign answer leads while a threshold is reached.",
         f"**Not assessed:** {task.not_assessed}",
         f"**Data and terms:** {task.data} The weights carry those terms.",
     ]
     failures = filter(None, (task.assumption, task.caveat, *task.known_failures))
     first, *rest = (table.markdown() for table in tables)
     sections = [
-        f"# {task.title} (`{task.name}`)\n\n{DISCLAIMER} Model version {manifest.version}; written by `consilium evaluate`.\n",
+        f"# {task.title} (`{task.name}`)\n\n{DISCLAIMER} Model version {manifest.version}; "
+        "written by `consilium evaluate`.\n",
         "".join(f"- {fact}\n" for fact in facts),
         "## Known failures\n\n" + "".join(f"- {failure}\n" for failure in failures),
         first,

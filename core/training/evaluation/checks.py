@@ -39,7 +39,10 @@ def shortcut(dataset: Dataset, test: Scores) -> Table:
     probabilities = logistic(
         thumbnails(train), dataset.labels(train), thumbnails([row.sample for row in test.rows])
     )
-    note = "Logistic regression on 8 x 8 thumbnails. What it earns above chance is available from framing, exposure and colour alone."
+    note = (
+        "Logistic regression on 8 x 8 thumbnails. What it earns above chance is available from framing, "
+        "exposure and colour alone."
+    )
     return Table(
         "Shortcut control", note, {"test": ranking(dataset.task, test.measures, test.truth, probabilities)}
     )
@@ -64,7 +67,7 @@ def resaving(test: Scores, store: ModelStore) -> Table:
 
     sure = test.where(lambda row: row.opinion.status == "ok").rows
     part = Scores(test.task, sure[:: len(sure) // _MOST_RESAVED + 1])
-    ways = {
+    ways: dict[str, Callable[[Array], Array]] = {
         "JPEG at quality 75": jpeg,
         "shrunk to 75%": partial(scaled, factor=0.75),
         "enlarged to 170%": partial(scaled, factor=1.7),

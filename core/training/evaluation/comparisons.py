@@ -23,7 +23,10 @@ def members(splits: Mapping[str, Scores], manifest: Manifest) -> Table:
         }
         for member in splits["test"].task.members
     }
-    note = "On the test split unless marked. The ensemble was chosen on the validation split, by calibrated log loss."
+    note = (
+        "On the test split unless marked. The ensemble was chosen on the validation split, "
+        "by calibrated log loss."
+    )
     return Table("Members", note, rows)
 
 
@@ -38,7 +41,10 @@ def paper(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     ]
     rows = {n.name: baselines.get(n.name, {}) for n in task.baselines if not n.sources}
     rows |= {" + ".join(panel): of_members(test, *panel) for panel in panels}
-    note = f"{task.paper.citation}. Ours are on the test split, taking the likeliest label. {task.paper.difference}"
+    note = (
+        f"{task.paper.citation}. Ours are on the test split, taking the likeliest label. "
+        f"{task.paper.difference}"
+    )
     return Table(
         "Beside the paper",
         note,
@@ -48,7 +54,10 @@ def paper(test: Scores, baselines: Mapping[str, Figures]) -> Table:
 
 def across_sites(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     """Networks trained at one site and scored at the others."""
-    note = "Each network was trained with its usual recipe on the named site alone, and scored, uncalibrated, on every image of the other."
+    note = (
+        "Each network was trained with its usual recipe on the named site alone, and scored, uncalibrated, "
+        "on every image of the other."
+    )
     return Table(
         "Across sites", note, {n.name: baselines.get(n.name, {}) for n in test.task.baselines if n.sources}
     )
@@ -67,7 +76,8 @@ def outlines(test: Scores) -> Table:
     }
     return Table(
         "Outlines",
-        "Mean Dice on the test images that have a mask. `segmentation` is the learned outline, as the product shows it.",
+        "Mean Dice on the test images that have a mask. `segmentation` is the learned outline, "
+        "as the product shows it.",
         rows,
     )
 

@@ -66,7 +66,7 @@ class Measures:
 
 
 def calibration_error(truth: Array, probabilities: Array) -> float:
-    """The expected gap between the top probability and accuracy, over ten bins, with classes weighted alike."""
+    """The mean gap between top probability and accuracy, over ten bins, with classes weighted alike."""
     weights = 1 / np.bincount(truth)[truth]
     top = probabilities.max(1)
     gaps = np.bincount(

@@ -75,8 +75,10 @@ class Scores:
         """The mean probabilities of some members, or else the ensemble's."""
 
         def of(opinion: Opinion) -> Array:
-            chosen = [each for each in opinion.members if each.member.name in members] or [opinion]
-            mean: Array = np.mean([list((each.probabilities or {}).values()) for each in chosen], 0)
+            chosen = [each.probabilities for each in opinion.members if each.member.name in members]
+            mean: Array = np.mean(
+                [list((each or {}).values()) for each in chosen or [opinion.probabilities]], 0
+            )
             return mean
 
         return self.column(lambda row: of(row.opinion))

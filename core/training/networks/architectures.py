@@ -47,14 +47,15 @@ class CnnLstm(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.trunk = Trunk("mobilenet", features_only=True, out_indices=(4,))
+        self.head_norm = nn.BatchNorm2d(576)  # unscaled features would saturate the gates
         self.head_lstm = nn.LSTM(576, 64, batch_first=True)
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(64, classes))
 
     def forward(self, pictures: Tensor) -> Outputs:
-        """Logits from the LSTM's last state."""
-        sequence = self.trunk(pictures)[-1].flatten(2).transpose(1, 2)
+        """Logits from the mean of the LSTM's outputs."""
+        sequence = self.head_norm(self.trunk(pictures)[-1]).flatten(2).transpose(1, 2)
         with torch.autocast(sequence.device.type, enabled=False):
-            return {"logits": self.head(self.head_lstm(sequence.float())[0][:, -1])}
+            return {"logits": self.head(self.head_lstm(sequence.float())[0].mean(1))}
 
 
 class Cnn28(nn.Module):

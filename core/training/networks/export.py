@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -58,7 +59,8 @@ def _trace(model: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     traced: onnx.ModelProto = program.model_proto
     # The exporter's notes hold stack traces, and so the paths of the machine that trained.
     graph = traced.graph
-    for item in (traced, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    items: list[Any] = [traced, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for item in items:
         item.ClearField("metadata_props")
     graph.ClearField("value_info")
     return traced
@@ -148,7 +150,7 @@ def _shrink_weights(graph: onnx.GraphProto) -> None:
             widening.append(_widen(f"{name}.h", name))
     nodes = [*widening, *graph.node]
     for field, items in (("initializer", stored), ("node", nodes)):
-        graph.ClearField(field)  # type: ignore[arg-type]
+        graph.ClearField(field)
         getattr(graph, field).extend(items)
 
 

@@ -71,7 +71,9 @@ def fit(
         digest.update(f"{sample.label} {sample.subtype}".encode())
         digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
     path = run.checkpoints / f"{task.name}.{network.name}.{digest.hexdigest()[:10]}.pt"
-    saved = torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
+    saved: dict[str, Any] = (
+        torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
+    )
     model.load_state_dict(saved["weights"], strict=False)
     if saved["step"] < steps:
         examples = Examples(task, network, samples, stages_of, run.seed)
@@ -131,15 +133,15 @@ def _descend(
             group["lr"] = rate * min(done / 0.08, 0.5 + 0.5 * math.cos(math.pi * done))
         if done > _ROUNDED_FROM and not rounded:
             rounded = True
-            for weight in coded:
-                snap(weight)
+            for large in coded:
+                snap(large)
         pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
         with mixed_precision(device):
             outputs = model(pictures)
         optimiser.zero_grad()
         torch.autograd.backward(_loss(outputs, prior, *targets))
-        for weight in coded if rounded else ():
-            weight.grad = None
+        for large in coded if rounded else ():
+            large.grad = None
         nn.utils.clip_grad_norm_(trained, 2)
         optimiser.step()
         if time.monotonic() - last_saved > _CHECKPOINT_SECONDS:

@@ -20,12 +20,14 @@ def test_toggle_equals_scikit_image(picture):
     assert np.array_equal(edges.toggle_contrast(picture, 1), expected)
 
 
-def test_clahe_agrees_with_scikit_image(small):
+@pytest.mark.parametrize(("clip_limit", "tolerance"), [(256, 2), (2, 9)])
+def test_clahe_agrees_with_scikit_image(small, clip_limit, tolerance):
+    # The two libraries spread the clipped counts differently, so they agree best without clipping.
     stretched = exposure.rescale_intensity(small)
-    expected = exposure.equalize_adapthist(stretched, 32, clip_limit=2 / 256) * 255
-    ours = exposure.rescale_intensity(contrast.clahe(stretched, 2, 8))  # as scikit-image does at the end
+    expected = exposure.equalize_adapthist(stretched, 32, clip_limit=clip_limit / 256) * 255
+    ours = contrast.clahe(stretched, clip_limit, 8)
     assert np.corrcoef(ours.ravel(), expected.ravel())[0, 1] > 0.98
-    assert np.abs(ours - expected).mean() < np.abs(stretched - expected).mean() / 2
+    assert np.abs(ours - expected).mean() < tolerance
 
 
 def test_canny_agrees_with_scikit_image(small):

@@ -32,7 +32,9 @@ def test_sizes_of_an_ellipse_with_non_square_pixels():
     mask = np.zeros((200, 200), bool)
     mask[draw.ellipse(100, 100, 40, 60)] = True
     (size,) = regions.sizes(mask, (2.0, 0.5))
-    assert (size.area, size.long_axis, size.short_axis) == pytest.approx((np.pi * 80 * 30, 160, 60), rel=0.035)
+    assert (size.area, size.long_axis, size.short_axis) == pytest.approx(
+        (np.pi * 80 * 30, 160, 60), rel=0.035
+    )
 
 
 @pytest.mark.parametrize(

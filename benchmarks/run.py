@@ -1,0 +1,196 @@
+"""Time Consilium and its peers turn about on the same files, and print a table of medians.
+
+Usage: python benchmarks/run.py --peers PYTHON --radiomics PYTHON --samples DIR [--rounds N]
+
+docs/benchmarks.md says how to make the two peer environments. It needs a display (or xvfb-run).
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from pydicom.data import get_testdata_file
+from skimage import exposure, feature, filters
+
+from core.images import read_image
+from core.methods import contrast, edges, geometry, run_lengths, texture
+from core.models.examination import Examination
+from core.models.store import ModelStore
+from core.tasks import all_tasks
+from core.worker import in_order
+
+HERE = Path(__file__).parent
+OURS = [sys.executable, "-m", "viewer"]
+BATCH = 200
+SAMPLES = {
+    "chest-tb": "chest-xray-pneumonia-*",
+    "skin-lesion": "dermoscopy-nevus-*",
+    "brain-tumor": "*-dicom/N2D_0255.dcm",
+    "endometrium": "histology-endometrium-normal-*",
+}
+
+Row = tuple[str, float, str, float, str]
+"""What was measured, our figure, the peer, its figure, and the unit."""
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def launch(*command: object) -> Outcome:
+    """Run a program to its end."""
+    start = time.perf_counter()
+    arguments = [str(part) for part in command]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(arguments)}")
+    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    """The time that one call takes."""
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)
+
+
+def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
+    """From launch to the film on screen, and to every opinion."""
+    name = "RG1_UNCR.dcm" if film.suffix == ".dcm" else film.stem.rpartition("-")[2] + film.suffix
+    shown, napari = (
+        launch(python, HERE / script, film)
+        for python, script in ((sys.executable, "first_picture.py"), (options.peers, "peer_napari.py"))
+    )
+    yield f"{name}: start to film on screen", shown.seconds, "napari", napari.seconds, "s"
+    ours = launch(*OURS, film, "--all-models", "--screenshot", scratch / "window.png")
+    peer = launch(options.peers, HERE / "peer_xrv.py", film)
+    yield (
+        f"{name}: start to six panes and all nine members",
+        ours.seconds,
+        "TorchXRayVision",
+        peer.seconds,
+        "s",
+    )
+    yield f"{name}: peak memory of that", ours.megabytes, "TorchXRayVision", peer.megabytes, "MB"
+    if film.suffix == ".dcm":
+        default = launch(*OURS, film, "--screenshot", scratch / "window.png")
+        yield (
+            f"{name}: start to six panes and both opinions",
+            default.seconds,
+            "TorchXRayVision",
+            peer.seconds,
+            "s",
+        )
+
+
+def scoring(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
+    """Each further image, once the models are loaded."""
+    small = scratch / "film.png"
+    cv2.imwrite(str(small), geometry.resize(read_image(film).display, 512, 512))
+    peer = float(launch(options.peers, HERE / "peer_xrv.py", *[small] * (BATCH // 4)).output)
+    few, many = (
+        launch(*OURS, "analyze", "--task", "chest-tb", "--json", *[small] * n).seconds for n in (4, 4 + BATCH)
+    )
+    yield (
+        "`analyze --task chest-tb`: each further 512-pixel film",
+        1000 * (many - few) / BATCH,
+        "TorchXRayVision",
+        peer,
+        "ms",
+    )
+    store = ModelStore()
+    for task in all_tasks():
+        image = read_image(
+            small if task.kind.home == "chest-tb" else next(options.samples.glob(SAMPLES[task.name]))
+        )
+        members = [member for member in task.members if member.published]
+
+        def answer(task=task, image=image, members=members) -> None:  # noqa: ANN001
+            examination = Examination(image, store)
+            list(in_order(lambda member: examination.outputs(task, member), members))
+
+        answer()
+        yield (
+            f"`{task.name}`: published members on one image",
+            milliseconds(answer),
+            "TorchXRayVision",
+            peer,
+            "ms",
+        )
+
+
+def methods(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
+    """The image processing, against the usual libraries."""
+    large, square = geometry.resize(read_image(film).display, 3000, 3000), np.ones((3, 3), bool)
+    ours, theirs = (
+        milliseconds(lambda: contrast.clahe(large, 2, 8)),
+        milliseconds(lambda: exposure.equalize_adapthist(large, clip_limit=2 / 256)),
+    )
+    yield "CLAHE, 3000 x 3000", ours, "scikit-image", theirs, "ms"
+    enhanced = contrast.clahe(large, 2, 8)
+    ours = milliseconds(lambda: edges.canny(edges.toggle_contrast(enhanced, 1), 2, 16, 40))
+    theirs = milliseconds(lambda: feature.canny(filters.rank.enhance_contrast(enhanced, square), 2, 16, 40))
+    yield "CEED-Canny, 3000 x 3000", ours, "scikit-image", theirs, "ms"
+
+    field = contrast.grey(
+        geometry.resize(read_image(next(options.samples.glob(SAMPLES["endometrium"]))).display, 1024, 1440)
+    )
+    ours, theirs = (
+        milliseconds(lambda: texture.binary_pattern(field)),
+        milliseconds(lambda: feature.local_binary_pattern(field, 8, 1)),
+    )
+    yield "Binary patterns, 1440 x 1024", ours, "scikit-image", theirs, "ms"
+    np.save(scratch / "levels.npy", levels := run_lengths.quantise(cv2.equalizeHist(field), 8))
+    theirs = float(launch(options.radiomics, HERE / "peer_radiomics.py", scratch / "levels.npy").output)
+    yield (
+        "Run-length features, 1440 x 1024",
+        milliseconds(lambda: run_lengths.features(levels)),
+        "pyradiomics",
+        theirs,
+        "ms",
+    )
+
+
+def main() -> None:
+    """Run every comparison in each round."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--peers", "--radiomics", "--samples"):
+        parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    film = Path(str(get_testdata_file("RG1_UNCR.dcm", download=False)))
+    plan = [(start_up, each) for each in (film, *sorted(options.samples.glob("chest-xray-*")))] + [
+        (scoring, film),
+        (methods, film),
+    ]
+    results: dict[tuple[str, str, str], list[tuple[float, float]]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for measure, subject in plan * options.rounds:
+            for what, ours, peer, theirs, unit in measure(options, subject, Path(scratch)):
+                results.setdefault((what, peer, unit), []).append((ours, theirs))
+    print("| What | Consilium | Peer | Its figure | Ratio |\n|---|---:|---|---:|---:|")
+    for (what, peer, unit), pairs in results.items():
+        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+        digits = {"s": 2, "ms": 1, "MB": 0}[unit]
+        print(
+            f"| {what} | {ours:.{digits}f} {unit} | {peer} | {theirs:.{digits}f} {unit} | "
+            f"{theirs / ours:.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()

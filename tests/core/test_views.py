@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+
+from core.errors import UsageError
+from core.images import Image, read_image
+from core.measurements import feature_groups, outline_sizes
+from core.methods import geometry
+from core.models.examination import Examination
+from core.tasks import all_tasks, task_named
+from core.views.catalogue import find_view, parameters_of, parse_settings, view_names, views_of
+from core.views.layers import draw, flatten
+from core.views.pyramid import Pyramid
+from tests.support import any_pictures
+
+
+@pytest.mark.parametrize("task", all_tasks(), ids=lambda task: task.name)
+@settings(max_examples=3)
+@example(picture=np.zeros((1, 1), np.uint8))
+@example(picture=np.full((70, 3, 3), (255, 0, 9), np.uint8))
+@example(picture=np.random.default_rng(0).integers(0, 4096, (40, 90), np.uint16))
+@given(picture=any_pictures)
+def test_any_picture_gives_finite_views_features_and_scores(task, store, picture):
+    examination = Examination(Image.of(picture), store)
+    for step in views_of(task).values():
+        layer = draw(step, examination.stages)
+        drawn = flatten(layer, examination.image.display)
+        assert np.isfinite(examination.stages[step]).all()
+        assert drawn.dtype == np.uint8
+        assert drawn.shape[:2] == picture.shape[:2] or not layer.aligned
+    groups = [outline_sizes(examination, task), *feature_groups(examination, task, geometry.WHOLE, task)]
+    assert np.isfinite([each.value for group in groups for each in group.measurements]).all()
+    assert sum(examination.opinion(task).probabilities.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", [name for name in view_names() if not name.startswith("input-")])
+def test_every_parameter_works_at_both_ends_of_its_range(name, store):
+    examination = Examination(
+        Image.of(np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)), store
+    )
+    step = find_view(name, None)
+    for parameter in step.parameters:
+        for end in (parameter.low, parameter.high):
+            stages = examination.experiment({parameter.name: parameter.parse(str(end))})
+            assert np.isfinite(stages[step]).all()
+    assert all(each.low <= each.default <= each.high for each in parameters_of(name, None).values())
+
+
+@pytest.mark.parametrize("text", ["tiles=0", "tiles=2.5", "tiles=nan", "tiles=many", "tiles"])
+def test_bad_value_is_refused_with_the_range(text):
+    with pytest.raises(UsageError, match="whole number from 1 to 64"):
+        parse_settings("clahe", [text], None)
+
+
+def test_settings_never_reach_the_models(film, store):
+    task, image = task_named("chest-tb"), read_image(film)
+    plain, altered = Examination(image, store), Examination(image, store)
+    altered.experiment({"clip_limit": 30})[task.member("vgg16-enhanced").input]
+    member = task.member("vgg16-enhanced")
+    assert altered.member_opinion(task, member) == plain.member_opinion(task, member)
+
+
+def test_features_of_a_region_see_only_that_region(store):
+    picture = np.random.default_rng(0).integers(0, 256, (384, 512), np.uint8)
+    picture[:, :256] = 200
+    examination, task = Examination(Image.of(picture), store), task_named("endometrium")
+
+    def run_percentage(box):
+        return feature_groups(examination, task, np.array(box), task)[0].measurements[2].value
+
+    assert run_percentage([0, 0, 1, 0.4]) < 0.02
+    assert run_percentage([0, 0.6, 1, 1]) > 0.7
+
+
+@pytest.mark.parametrize("scale", [1, 8])
+def test_pyramid_puts_each_pixel_in_its_place(scale):
+    picture = np.random.default_rng(0).integers(0, 4096, (30, 40), np.uint16)
+    placement = np.array([[40, 0, -5], [0, 30, -7]]) * float(scale)
+    expected = picture[7:27, 5:25].repeat(scale, 0).repeat(scale, 1)
+    assert np.array_equal(Pyramid(picture).sample(placement, 20 * scale, 20 * scale), expected)

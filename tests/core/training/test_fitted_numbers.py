@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from core.models import perceptron
+from core.models.manifest import softmax
+from core.tasks.recipe import Perceptron, Variation
+from core.training import selection
+from core.training.augment import vary
+from core.training.evaluation.metrics import Measures, calibration_error
+from core.training.perceptrons import fit_perceptron
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_measures_equal_scikit_learn(rng):
+    truth = rng.integers(0, 3, 200)
+    scores, guesses = (truth + rng.normal(size=200)).round(1), rng.integers(0, 3, 200)
+    measures = Measures([str(index // 2) for index in range(200)])
+    auc = measures.auc(truth == 2, scores)
+    assert auc.value == pytest.approx(roc_auc_score(truth == 2, scores))
+    assert auc.low < auc.value < auc.high
+    assert measures.balanced_accuracy(truth, guesses).value == pytest.approx(
+        balanced_accuracy_score(truth, guesses)
+    )
+    assert measures.auc(truth > 5, scores) is None
+
+
+def test_repeated_images_of_one_patient_do_not_narrow_the_interval(rng):
+    hits = rng.random(30) < 0.5
+    once, repeated = (
+        Measures(np.arange(30)).mean(hits),
+        Measures(np.arange(30).repeat(10)).mean(hits.repeat(10)),
+    )
+    assert repeated == pytest.approx(once)
+
+
+def test_perfect_score_on_few_images_still_has_an_interval():
+    assert Measures(np.arange(10)).share(np.ones(10, bool)) == pytest.approx((1, 0.722, 1), abs=0.001)
+
+
+def test_calibration_undoes_overconfidence_and_class_imbalance(rng):
+    labels = (rng.random(6000) < 0.2).astype(int)
+    log_ratio = 2 * (rng.normal(size=6000) + 2 * labels) - 2
+    logits = np.column_stack([np.zeros(6000), 3 * log_ratio - 4])
+    calibrated = selection.calibrate(logits, labels, 2).apply(logits)
+    assert calibrated[:, 1] == pytest.approx(1 / (1 + np.exp(-log_ratio)), abs=0.04)
+    assert calibration_error(labels, calibrated) < 0.03 < calibration_error(labels, softmax(logits))
+
+
+def test_threshold_reaches_ninety_percent_and_never_passes_one_half(rng):
+    scores = rng.random(57)
+    assert 0.9 <= (scores >= selection.threshold(scores)).mean() < 0.95
+    assert selection.threshold(scores / 10 + 0.9) == 0.5
+
+
+@pytest.mark.parametrize("training", ["extreme-learning", "back-propagation"])
+def test_stored_perceptron_solves_what_no_line_can(training, rng):
+    features = rng.uniform(-1, 1, (400, 2))
+    labels = (features.prod(1) > 0).astype(int)
+    fitted = fit_perceptron(Perceptron(training, (1, 24)), features[:300], labels[:300], np.arange(300), 0)
+    assert fitted.width == 24
+    assert (perceptron.logits(fitted.weights, features[300:]).argmax(1) == labels[300:]).mean() > 0.88
+
+
+def test_mask_moves_with_its_picture(rng):
+    mask = np.zeros((128, 128), bool)
+    mask[30:70, 20:60] = True
+    for _ in range(10):
+        picture, moved = vary(mask * np.uint8(200), mask[::2, ::2], Variation(30, (0.8, 1.2)), rng)
+        assert ((picture[::2, ::2] > 100) == moved).mean() > 0.98

@@ -1,0 +1,70 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from core.images import read_image
+from viewer.system import explain_missing
+
+COMMAND = [sys.executable, "-m", "viewer"]
+
+
+@pytest.mark.skipif(not (shutil.which("xvfb-run") and shutil.which("strace")), reason="needs Xvfb and strace")
+def test_whole_run_under_x_opens_no_network_socket(tmp_path):
+    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket", "-o", tmp_path / "trace"]
+    arguments = ["--sample", "--all-models", "--screenshot", tmp_path / "window.png"]
+    environment = os.environ | {"QT_QPA_PLATFORM": "xcb"}
+    subprocess.run(["xvfb-run", "-a", *trace, *COMMAND, *arguments], check=True, env=environment, timeout=120)
+    calls = (tmp_path / "trace").read_text()
+    assert "AF_UNIX" in calls  # the display, which shows that the trace works
+    assert "AF_INET" not in calls
+    assert read_image(tmp_path / "window.png").display.mean() > 40
+
+
+def test_screenshot_of_an_unreadable_file_exits_1_with_the_cause(tmp_path):
+    (tmp_path / "a.png").touch()
+    run = subprocess.run(
+        [*COMMAND, tmp_path / "a.png", "--screenshot", tmp_path / "out.png"],
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (run.returncode, "the file is empty" in run.stderr, (tmp_path / "out.png").exists()) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_closing_in_mid_inference_exits_0(film):
+    code = """
+import sys
+from viewer.cli import main
+from viewer.window.main_window import MainWindow
+refresh = MainWindow._refresh
+def close_once_models_start(window, change):
+    refresh(window, change)
+    if change == "tasks":
+        print(window.desk.workers.idle)
+        window.close()
+MainWindow._refresh = close_once_models_start
+sys.exit(main(sys.argv[1:]))
+"""
+    run = subprocess.run([sys.executable, "-c", code, film], capture_output=True, text=True, timeout=60)
+    assert (run.returncode, run.stdout, "Traceback" in run.stderr) == (0, "False\n", False)
+
+
+@pytest.mark.parametrize(
+    ("library", "package"),
+    [
+        ("libxcb-cursor.so.0", "libxcb-cursor0"),
+        ("libEGL.so.1", "libegl1"),
+        ("libxkbcommon-x11.so.0", "libxkbcommon-x11-0"),
+    ],
+)
+def test_missing_library_is_named_with_its_package(library, package):
+    advice = explain_missing(f"{library}: cannot open shared object file: No such file or directory")
+    assert library in advice
+    assert advice.endswith(f"apt install {package}")
