@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,11 +22,12 @@ import numpy as np
 from pydicom.data import get_testdata_file
 from skimage import exposure, feature, filters
 
-from core.images import read_image
+from core.images import Image, read_image
 from core.methods import contrast, edges, geometry, run_lengths, texture
 from core.models.examination import Examination
 from core.models.store import ModelStore
 from core.tasks import all_tasks
+from core.tasks.declaration import Task
 from core.worker import in_order
 
 HERE = Path(__file__).parent
@@ -97,6 +99,12 @@ def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator
         )
 
 
+def published_answers(task: Task, image: Image, store: ModelStore) -> None:
+    """Run a task's published members from the decoded image on."""
+    members = [member for member in task.members if member.published]
+    list(in_order(partial(Examination(image, store).outputs, task), members))
+
+
 def scoring(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
     """Each further image, once the models are loaded."""
     small = scratch / "film.png"
@@ -117,12 +125,7 @@ def scoring(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[
         image = read_image(
             small if task.kind.home == "chest-tb" else next(options.samples.glob(SAMPLES[task.name]))
         )
-        members = [member for member in task.members if member.published]
-
-        def answer(task=task, image=image, members=members) -> None:  # noqa: ANN001
-            examination = Examination(image, store)
-            list(in_order(lambda member: examination.outputs(task, member), members))
-
+        answer = partial(published_answers, task, image, store)
         answer()
         yield (
             f"`{task.name}`: published members on one image",

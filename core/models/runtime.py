@@ -3,12 +3,15 @@
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from core.methods import contrast
 from core.types import Array
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the runtime is imported
+
+_AVX512_VNNI = 23  # OpenCV's number for this CPU feature
 
 
 class Session:
@@ -25,8 +28,9 @@ class Session:
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", str(models_folder)
         )
-        # Without VNNI, 8-bit products can saturate; this picks exact kernels on such CPUs.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not cv2.checkHardwareSupport(_AVX512_VNNI):
+            # The fast 8-bit kernels of other x86 CPUs can saturate; these are slower and exact.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0]
         self._outputs = [output.name for output in self._session.get_outputs()]

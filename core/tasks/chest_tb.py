@@ -13,28 +13,26 @@ EDGE = EDGES.on(TOGGLE.on(ENHANCED), sigma=1.0, low=30.0, high=70.0)
 
 _MILD = replace(VARIATION, zoom=(0.9, 1.2), tone=0.7, softest=0.5)
 _VGG = Recipe("vgg16", _MILD, 7, 1e-4, batch=8, integer=True)
-_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8)
+_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8, rounds=2)
 
 
 def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
     return Network(name, title, FRAME, picture, recipe, published=True)
 
 
-_MODERN = (
-    Network(
-        "dinov2",
-        "DINOv2",
-        FRAME,
-        lung_crop(FRAME, 224),
-        Recipe("dinov2", VARIATION, 12, 8e-4, batch=16, integer=True),
-    ),
-    Network(
-        "efficientnet",
-        "EfficientNet",
-        FRAME,
-        lung_crop(FRAME, 256),
-        Recipe("efficientnet", VARIATION, 22, 1e-3, batch=16),
-    ),
+_DINO = Network(
+    "dinov2",
+    "DINOv2",
+    FRAME,
+    lung_crop(FRAME, 224),
+    Recipe("dinov2", VARIATION, 12, 8e-4, batch=16, integer=True),
+)
+_EFFICIENTNET = Network(
+    "efficientnet",
+    "EfficientNet",
+    FRAME,
+    lung_crop(FRAME, 256),
+    Recipe("efficientnet", VARIATION, 22, 1e-3, batch=16),
 )
 
 TASK = Task(
@@ -48,7 +46,8 @@ TASK = Task(
     ),
     alarms=(Alarm("tuberculosis", ("tuberculosis",)),),
     members=(
-        *_MODERN,
+        _DINO,
+        _EFFICIENTNET,
         _published("vgg16-enhanced", "VGG16 enhanced", ENHANCED, _VGG),
         _published("vgg16-edge", "VGG16 edge", EDGE, _VGG),
         _published("inception-enhanced", "Inception enhanced", ENHANCED, _INCEPTION),
@@ -57,9 +56,13 @@ TASK = Task(
     views=(LUNG_FIELDS,),
     outside="chest-covid",
     baselines=tuple(
-        replace(network, name=f"{network.name}-{site}", sources=(site,))
-        for site in ("shenzhen", "montgomery")
-        for network in _MODERN[1:]
+        replace(
+            _EFFICIENTNET,
+            name=f"efficientnet-{site}",
+            sources=(site,),
+            recipe=replace(_EFFICIENTNET.recipe, epochs=epochs),
+        )
+        for site, epochs in (("shenzhen", 10), ("montgomery", 24))
     ),
     paper=Paper(
         "Hwa et al. 2020, doi:10.11591/ijai.v9.i4.pp713-720",

@@ -85,7 +85,7 @@ TASK = Task(
         mask=learned_mask(SCORES, "lesion", count=1),
         scores=SCORES,
         segmenter=Network(
-            "segmenter", "Lesion outline", FRAME, FRAME, Recipe("u-mobilenet", _VARIATION, 3, 4e-3, batch=16)
+            "segmenter", "Lesion outline", FRAME, FRAME, Recipe("u-mobilenet", _VARIATION, 2, 4e-3, batch=16)
         ),
         modalities=("DMS", "XC"),
     ),
@@ -101,20 +101,26 @@ TASK = Task(
     ),
     alarms=(Alarm("melanoma", ("mel",)), Alarm("other skin cancer", ("akiec", "bcc"))),
     members=(
-        Network("dinov2", "DINOv2", FRAME, FRAME, Recipe("dinov2", _VARIATION, 4, 1e-3, batch=32, flips=2)),
+        Network(
+            "dinov2",
+            "DINOv2",
+            FRAME,
+            FRAME,
+            Recipe("dinov2-thinned", _VARIATION, 3, 1e-3, batch=24, flips=2, integer=True),
+        ),
         Network(
             "efficientnet",
             "EfficientNet",
             FRAME,
             FRAME,
-            Recipe("efficientnet", _VARIATION, 7, 1.2e-3, batch=32, flips=4),
+            Recipe("efficientnet", _VARIATION, 5, 1.2e-3, batch=32, flips=4),
         ),
         Network(
             "cnn-28",
             "CNN 28 x 28",
             _CLEAN,
             resized(_CLEAN, 28, 28),
-            Recipe("cnn-28", _THUMBNAIL, 40, 3e-3, batch=128),
+            Recipe("cnn-28", _THUMBNAIL, 30, 3e-3, batch=128),
             published=True,
         ),
     ),

@@ -14,7 +14,7 @@ from core.types import Array
 
 SENSITIVITY = 0.9
 
-_MILLISECONDS = {"vgg16": 41, "inception": 32, "dinov2": 30, "efficientnet": 9}
+_MILLISECONDS = {"vgg16": 41, "inception": 32, "dinov2": 30, "dinov2-thinned": 30, "efficientnet": 9}
 """Rough times on one core. They are fixed so that the choice does not depend on the machine."""
 _GAIN_PER_MEMBER = 0.05
 """The share by which one more member must cut the loss; validation sets are small."""

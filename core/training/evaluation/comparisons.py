@@ -55,7 +55,7 @@ def paper(test: Scores, baselines: Mapping[str, Figures]) -> Table:
 def across_sites(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     """Networks trained at one site and scored at the others."""
     note = (
-        "Each network was trained with its usual recipe on the named site alone, and scored, uncalibrated, "
+        "Each network was trained on the named site alone, and scored, uncalibrated, "
         "on every image of the other."
     )
     return Table(

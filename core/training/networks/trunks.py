@@ -91,10 +91,15 @@ class Adapted(nn.Module):
 
 
 class Dino(Trunk):
-    """DINOv2-small for one input size, with its patch tokens as the feature map."""
+    """DINOv2-small for one input size, with its patch tokens as the feature map.
 
-    def __init__(self, shape: tuple[int, int], adapted: bool) -> None:
+    If `thinned`, training skips one in every four rows and columns of patches, which nearly
+    halves its cost.
+    """
+
+    def __init__(self, shape: tuple[int, int], adapted: bool, thinned: bool = False) -> None:
         super().__init__("dinov2", img_size=shape, drop_path_rate=0.1)
+        self._thinned = thinned
         self.model.pos_embed.requires_grad_(False)
         self.model.cls_token.requires_grad_(False)
         fixed = len(self.model.blocks) - ADAPTED_BLOCKS * adapted
@@ -113,8 +118,14 @@ class Dino(Trunk):
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """The class token, then the patch tokens as a map."""
-        tokens = super().forward(pictures)[0]
-        return [tokens[:, 0], tokens[:, 1:].transpose(1, 2).unflatten(2, self.model.patch_embed.grid_size)]
+        model, grid = self.model, self.model.patch_embed.grid_size
+        patches = (model.patch_embed(self.normalised(pictures)) + model.pos_embed[:, 1:]).unflatten(1, grid)
+        if self.training and self._thinned:
+            rows, columns = (torch.arange(side) % 4 != torch.randint(4, ()) for side in grid)
+            patches = patches[:, rows][:, :, columns]
+        first = (model.cls_token + model.pos_embed[:, :1]).expand(len(patches), -1, -1)
+        tokens = model.norm(model.blocks(torch.cat([first, patches.flatten(1, 2)], 1)))
+        return [tokens[:, 0], tokens[:, 1:].transpose(1, 2).unflatten(2, patches.shape[1:3])]
 
 
 def vgg16() -> Trunk:
