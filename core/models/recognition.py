@@ -60,16 +60,12 @@ class Recogniser:
         self._once = Once()
 
     def nearest(self) -> Kind:
-        """The kind that the image is most like, however little. Kinds with broken models are passed over."""
-        distances, failure = {}, None
-        for kind in all_kinds():
-            try:
-                distances[kind] = self._remoteness(kind)
-            except ModelError as error:
-                failure = error
-        if failure is not None and min(distances.values(), default=np.inf) > 1:
-            raise failure
-        return min(distances, key=distances.__getitem__)
+        """The kind that the image is most like, however little."""
+        kind = min(all_kinds(), key=self._remoteness_if_known)
+        if self._remoteness_if_known(kind) > 1:
+            for each in all_kinds():
+                self._remoteness(each)  # the image may be of a kind whose model is broken: say so
+        return kind
 
     def objection(self, kind: Kind, chosen: bool = True) -> str | None:
         """Why the models of a kind must not judge this image. `chosen` says that the user named the kind."""
@@ -85,7 +81,7 @@ class Recogniser:
         if not chosen:
             *others, last = (each.title for each in all_kinds())
             return f"the image is unlike any {', '.join(others)} or {last} that the models learned from"
-        if self._remoteness(other := self.nearest()) <= 1:
+        if self._remoteness_if_known(other := min(all_kinds(), key=self._remoteness_if_known)) <= 1:
             return f"the image looks like a {other.title}, not a {kind.title}"
         return f"the image is unlike any {kind.title} that the models learned from"
 
@@ -103,6 +99,12 @@ class Recogniser:
         return self._once.get(
             kind, lambda: distance(gate["references"], self.description(kind)) / float(gate["limit"])
         )
+
+    def _remoteness_if_known(self, kind: Kind) -> float:
+        try:
+            return self._remoteness(kind)
+        except ModelError:
+            return np.inf
 
     def _gate(self, kind: Kind) -> Mapping[str, Array]:
         return self._store.arrays(kind.home, "gate")

@@ -41,11 +41,10 @@ class Variation:
 class Recipe:
     """The making of one network.
 
-    `architecture` is a key of `core.training.architectures.ARCHITECTURES`. With no
-    `epochs`, a baseline's trunk stays frozen under a logistic head. Each of the `rounds` takes the learning
-    rate up and down over `epochs`, so raising their number extends a finished run. `flips` is how many
-    mirrored copies (1, 2 or 4) the shipped network averages. `integer` makes it compute in
-    8 bits, about three times as fast and a little less exactly.
+    `architecture` is a key of `core.training.networks.architectures.ARCHITECTURES`. With no `epochs`,
+    a baseline's trunk stays frozen under a logistic head. `flips` is how many mirrored copies the
+    shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
+    little less exactly.
     """
 
     architecture: str
@@ -53,7 +52,6 @@ class Recipe:
     epochs: int
     learning_rate: float
     batch: int = 32
-    rounds: int = 1
     flips: Literal[1, 2, 4] = 1
     integer: bool = False
 

@@ -105,7 +105,7 @@ class _Build:
         self.manifest.parts[network.name] = write_files(
             self.out, {f"{self.task.name}/{network.name}.onnx": onnx, **shared}
         )
-        epochs = self.run.epochs or recipe.epochs * recipe.rounds
+        epochs = self.run.epochs or recipe.epochs
         self.manifest.training["models"][network.name] = f"{starting_point(model)}; {epochs} epochs"
 
     def recogniser(self) -> None:

@@ -11,8 +11,8 @@ from core.steps.common import ORIGINAL
 from core.types import Array
 
 OPACITY = 0.7
-OUTLINE_COLOUR = (86, 180, 233)
-"""Sky blue from the Okabe-Ito set, which colour-blind readers can tell from tissue and stain."""
+OUTLINE_COLOUR = (0, 150, 255)
+"""A blue that shows on white and on black, and that colour-blind readers can tell from stain."""
 
 _RAMP = np.arange(256, dtype=np.uint8)[:, None]
 PALETTE = np.column_stack(
@@ -84,4 +84,4 @@ def _outline(mask: Array) -> Array:
     inside = (mask > 127).view(np.uint8)
     reach = max(1, round(max(mask.shape) / 260))
     core = cv2.erode(inside, np.ones((2 * reach + 1,) * 2, np.uint8))
-    return _colour(inside + core, np.array([(*OUTLINE_COLOUR, alpha) for alpha in (0, 255, 55)], np.uint8))
+    return _colour(inside + core, np.array([(*OUTLINE_COLOUR, alpha) for alpha in (0, 255, 40)], np.uint8))

@@ -61,19 +61,27 @@ class OpinionPanel(QScrollArea):
         headline, message = _status(case)
         theme.set_text(self.headline, headline)
         theme.set_text(self.message, message)
-        theme.set_text(self.notices, "\n".join(case.image.notices) if case and case.image else None)
         self.yes.setVisible(bool(case and case.question))
         self.no.setVisible(bool(case and case.question and not case.declined))
         self.force.setVisible(bool(case and case.objection and not case.forced))
-        for task in case.asked if case else ():
-            assert case is not None
-            if task not in self.cards:
-                self.cards[task] = card = TaskCard(task, self._desk.store)
-                card.card_requested.connect(partial(show_card, self, self._desk.store, task))
-                self._cards.addWidget(card)
-            members = [case.members[member] for member in task.members if member in case.members]
-            self.cards[task].show_results(case.opinions.get(task), members)
+        notices = list(case.image.notices) if case and case.image else []
+        if case is not None:
+            for task in case.asked:
+                opinion = case.opinions.get(task)
+                if opinion and opinion.status == "error" and not opinion.members:
+                    notices.append(f"{task.title}: {opinion.reason}.")
+                else:
+                    members = [case.members[member] for member in task.members if member in case.members]
+                    self._card(task).show_results(opinion, members)
+        theme.set_text(self.notices, "\n".join(notices))
         self._footnote.setVisible(bool(self.cards))
+
+    def _card(self, task: Task) -> TaskCard:
+        if task not in self.cards:
+            self.cards[task] = card = TaskCard(task, self._desk.store)
+            card.card_requested.connect(partial(show_card, self, self._desk.store, task))
+            self._cards.addWidget(card)
+        return self.cards[task]
 
 
 def _status(case: Case | None) -> tuple[str | None, str | None]:

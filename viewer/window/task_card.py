@@ -45,6 +45,12 @@ class TaskCard(QFrame):
             )
             for member in task.members
         }
+        self._published = [member for member in task.members if member.published]
+        self.paper_mean = (
+            Bar("The paper's mean", threshold=threshold)
+            if self._binary and len(self._published) > 1
+            else None
+        )
         details = QPushButton("Model card", flat=True)
         details.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         details.clicked.connect(self.card_requested)
@@ -71,6 +77,8 @@ class TaskCard(QFrame):
                     theme.label("accuracy" if inside and bars[0].aside else "", "small", wrap=False),
                 )
                 layout.addLayout(theme.column(heading, *bars, spacing=0))
+        if self.paper_mean:
+            layout.addWidget(self.paper_mean)
         for bar in self.members.values():
             bar.setToolTip("The last column is this model's balanced accuracy on the test images.")
         layout.addWidget(self.failures)
@@ -85,6 +93,9 @@ class TaskCard(QFrame):
         members = [*members, *(opinion.members if opinion else ())]
         for each in members:
             self._show_member(each)
+        scores = [score for member in self._published if (score := self.members[member].value) is not None]
+        if self.paper_mean and len(scores) == len(self._published):
+            self.paper_mean.show_value(float(np.mean(scores)))
         errors = dict.fromkeys(f"{each.member.title}: {each.error}." for each in members if each.error)
         theme.set_text(self.failures, "\n".join(errors))
         subtype, choices = opinion.subtype if opinion else None, ", ".join(self._task.subtypes)

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -71,18 +70,16 @@ def fit(
     for sample in samples:
         digest.update(f"{sample.label} {sample.subtype}".encode())
         digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
-    examples = cache(lambda: Examples(task, network, samples, stages_of, run.seed))
-    for index in range(1 if run.epochs else recipe.rounds):
-        path = run.checkpoints / f"{task.name}.{network.name}.{digest.hexdigest()[:10]}.{index + 1}.pt"
-        saved: dict[str, Any] = (
-            torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
-        )
-        model.load_state_dict(saved["weights"], strict=False)
-        if saved["step"] == steps:
-            continue
-        draws = range((index * steps + saved["step"]) * batch, (index + 1) * steps * batch)
+    path = run.checkpoints / f"{task.name}.{network.name}.{digest.hexdigest()[:10]}.pt"
+    saved: dict[str, Any] = (
+        torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
+    )
+    model.load_state_dict(saved["weights"], strict=False)
+    if saved["step"] < steps:
+        examples = Examples(task, network, samples, stages_of, run.seed)
+        draws = range(saved["step"] * batch, steps * batch)
         loader = DataLoader(
-            cast("Dataset[Any]", examples()),
+            cast("Dataset[Any]", examples),
             batch,
             sampler=draws,
             num_workers=run.loaders,
@@ -96,7 +93,7 @@ def fit(
             unit="step",
             mininterval=1,
         )
-        _descend(model, bar, examples().label_shares, recipe.learning_rate, saved, path, run.seed + index)
+        _descend(model, bar, examples.label_shares, recipe.learning_rate, saved, path, run.seed)
         final = {
             name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()
         }
