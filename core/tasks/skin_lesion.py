@@ -120,7 +120,7 @@ TASK = Task(
             "CNN 28 x 28",
             _CLEAN,
             resized(_CLEAN, 28, 28),
-            Recipe("cnn-28", _THUMBNAIL, 70, 3e-3, batch=128),
+            Recipe("cnn-28", _THUMBNAIL, 30, 3e-3, batch=128),
             published=True,
         ),
     ),

@@ -15,24 +15,34 @@ from core.training.networks.trunks import Dino, Trunk
 
 Outputs = dict[str, Tensor]
 
+_CENTRED_GAIN = 8
+"""Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
+
 
 class Pooled(nn.Module):
     """A trunk whose logits are a weighted mean of every place's logits, so its map is exact.
 
-    With `gated`, the weights are learned, and training steers them towards the mask.
+    With `gated`, the weights are learned, and training steers them towards the mask. `centred`
+    suits features that share a large mean, which dropout would turn into noise.
     """
 
-    def __init__(self, trunk: Trunk, width: int, classes: int, gated: bool = False) -> None:
+    def __init__(
+        self, trunk: Trunk, width: int, classes: int, gated: bool = False, centred: bool = False
+    ) -> None:
         super().__init__()
         self.trunk = trunk
+        self.centre = nn.BatchNorm2d(width, affine=False) if centred else nn.Identity()
         self.dropout = nn.Dropout2d(0.2)
         self.head = nn.Conv2d(width, classes, 1)
+        self.gain = _CENTRED_GAIN if centred else 1
+        if centred:
+            nn.init.zeros_(self.head.weight)
         self.head_gate = nn.Conv2d(width, 1, 1) if gated else None
 
     def forward(self, pictures: Tensor) -> Outputs:
         """Logits, their map, and the gate's logits if there is one."""
-        features = self.trunk(pictures)[-1]
-        local = self.head(self.dropout(features)).float()
+        features = self.centre(self.trunk(pictures)[-1])
+        local = self.head(self.dropout(features)).float() * self.gain
         if self.head_gate is None:
             return {"logits": local.mean((2, 3)), "map": local}
         gate = self.head_gate(features).float()
@@ -146,7 +156,7 @@ ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
     "inception": lambda classes, _: Pooled(trunks.inception(), 2048, classes),
     "dinov2": lambda classes, shape: Pooled(Dino(shape, adapted=True), 384, classes, gated=True),
     "dinov2-thinned": lambda classes, shape: Pooled(
-        Dino(shape, adapted=True, thinned=True), 384, classes, gated=True
+        Dino(shape, adapted=True, thinned=True), 384, classes, gated=True, centred=True
     ),
     "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),
