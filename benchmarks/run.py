@@ -6,21 +6,19 @@ docs/benchmarks.md says how to make the two peer environments. It needs a displa
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from pydicom.data import get_testdata_file
+from reading_room import reading_room
 from skimage import exposure, feature, filters
+from timing import Row, launch, milliseconds
 
 from core.images import Image, read_image
 from core.methods import contrast, edges, geometry, run_lengths, texture
@@ -39,35 +37,6 @@ SAMPLES = {
     "brain-tumor": "*-dicom/N2D_0255.dcm",
     "endometrium": "histology-endometrium-normal-*",
 }
-
-Row = tuple[str, float, str, float, str]
-"""What was measured, our figure, the peer, its figure, and the unit."""
-
-
-class Outcome(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str
-
-
-def launch(*command: object) -> Outcome:
-    """Run a program to its end."""
-    start = time.perf_counter()
-    arguments = [str(part) for part in command]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(arguments)}")
-    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
-
-
-def milliseconds(work: Callable[[], object]) -> float:
-    """The time that one call takes."""
-    start = time.perf_counter()
-    work()
-    return 1000 * (time.perf_counter() - start)
 
 
 def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
@@ -174,15 +143,19 @@ def main() -> None:
     for name in ("--peers", "--radiomics", "--samples"):
         parser.add_argument(name, type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=("start_up", "scoring", "methods", "reading_room"))
     options = parser.parse_args()
     film = Path(str(get_testdata_file("RG1_UNCR.dcm", download=False)))
     plan = [(start_up, each) for each in (film, *sorted(options.samples.glob("chest-xray-*")))] + [
         (scoring, film),
         (methods, film),
+        (reading_room, film),
     ]
     results: dict[tuple[str, str, str], list[tuple[float, float]]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for measure, subject in plan * options.rounds:
+            if options.only not in (None, measure.__name__):
+                continue
             for what, ours, peer, theirs, unit in measure(options, subject, Path(scratch)):
                 results.setdefault((what, peer, unit), []).append((ours, theirs))
     print("| What | Consilium | Peer | Its figure | Ratio |\n|---|---:|---|---:|---:|")

@@ -2,26 +2,23 @@
 
 import os
 from dataclasses import dataclass, field
+from functools import partial
 
 from core.images import Image
+from core.images.series import Series, Source
+from core.markup import Mark, Markup
 from core.measurements import Group
 from core.methods import geometry
-from core.models.examination import Examination
 from core.models.opinion import MemberOpinion, Opinion
+from core.once import Once
+from core.rulers import Scale, caption
+from core.shelf import Loaded
 from core.steps import Step, Supplied
 from core.tasks.declaration import Member, Task
 from core.types import Array
 from core.views.catalogue import views_of
 from core.views.layers import Layer
 from core.views.pyramid import Pyramid
-
-
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    """A file that has been read and is ready to draw."""
-
-    examination: Examination
-    pyramid: Pyramid
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,9 @@ class Case:
         By key: the view, the reason that there is none, or None while it is being drawn.
     """
 
-    path: str
+    series: Series
+    index: int
+    markup: Markup = field(default_factory=Markup)
     loaded: Loaded | None = None
     error: str | None = None
     tasks: tuple[Task, ...] | None = None
@@ -60,8 +59,24 @@ class Case:
     opinions: dict[Task, Opinion] = field(default_factory=dict)
     views: dict[str, Drawn | str | None] = field(default_factory=dict)
     region: Array = field(default_factory=lambda: geometry.WHOLE)
+    _captions: Once = field(default_factory=Once)
     measuring: bool = False
     measurements: list[Group] | str | None = None
+
+    @property
+    def source(self) -> Source:
+        """The file and the frame."""
+        return self.series.sources[self.index]
+
+    @property
+    def path(self) -> str:
+        """The file."""
+        return self.source.path
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale of measurements, once the image has been read."""
+        return Scale.of(self.image, self.markup.millimetres) if self.image else None
 
     @property
     def name(self) -> str:
@@ -82,6 +97,14 @@ class Case:
     def asked(self) -> tuple[Task, ...]:
         """The tasks whose opinions are shown."""
         return () if self.question else self.accepted
+
+    def caption(self, mark: Mark) -> str:
+        """The numbers that go with a mark, worked out once for each scale."""
+        if self.image is None or (scale := self.scale) is None:
+            return ""
+        if mark not in self.markup.marks:
+            return caption(mark, self.image, scale)
+        return self._captions.get((mark, scale), partial(caption, mark, self.image, scale))
 
     def steps(self) -> dict[str, Step]:
         """The views on offer, by key. A second task's namesakes are prefixed with its name."""

@@ -2,71 +2,103 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Literal
 
-from core.case import Case, Drawn, Loaded
+from core.case import Case, Drawn
 from core.errors import describe
-from core.images import read_image
+from core.images.series import Series, Source
+from core.markup import Mark, Markup, corrected
 from core.measurements import Group, feature_groups, outline_sizes
 from core.models.examination import Examination, refused
 from core.models.opinion import Opinion
 from core.models.store import ModelStore
-from core.once import Once
+from core.reviews import Reviews
+from core.rulers import Scale
+from core.shelf import Loaded, Shelf
 from core.steps import Step
 from core.tasks.declaration import Task
 from core.types import Array
+from core.views.catalogue import OUTLINE_VIEWS, views_of
 from core.views.layers import draw
 from core.views.pyramid import Pyramid
+from core.views.tiles import Tile, TiledPyramid
 from core.worker import Priority, Stamp, Workers
 
-Change = Literal["case", "image", "tasks", "view", "opinion", "measurements"]
+Change = Literal["case", "image", "tasks", "view", "tiles", "opinion", "measurements", "markup", "survey"]
 
 _OVERLAY_SIDE = 1024
-_KEPT_IMAGES = 3
 
 
 class Desk:
     """All methods, and `changed`, run on the thread that calls `workers.deliver`."""
 
     def __init__(self, store: ModelStore, task: Task | None = None) -> None:
-        self.store, self.workers = store, Workers()
+        self.store, self.workers, self.shelf = store, Workers(), Shelf(store)
         self.changed: Callable[[Change], None] = lambda change: None
+        self.reviews = Reviews(store, self.workers, lambda: self.changed("survey"))
         self.case: Case | None = None
         self.task = task
-        self._stamp, self._measuring = Stamp(), Stamp()
+        self._stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()
         self._confirmed: set[tuple[str, Task]] = set()
-        self._slot = lru_cache(_KEPT_IMAGES)(lambda *identity: Once())
+        self._markups: dict[object, Markup] = {}
 
-    def open(self, path: str | None, forced: bool = False) -> None:
+    def open(self, series: Series | None, index: int = 0, forced: bool = False) -> None:
         """Drop everything about the present image and start on another."""
+        previous = self.case
         self._stamp.cancel()
-        self._stamp, self.case = Stamp(), None if path is None else Case(path, forced=forced)
+        self._stamp, self._outlining = (stamp := Stamp()), Stamp(stamp)
+        self.case = None if series is None else Case(series, index, forced=forced)
+        if previous is not None and previous.series is not series:
+            self.reviews.clear()
         self.changed("case")
         if (case := self.case) is not None:
             failed = self._keeper("image", lambda error: setattr(case, "error", describe(error)))
             self.workers.submit(
-                self._stamp, Priority.IMAGE, self._loader(case.path), partial(self._loaded, case), failed
+                stamp,
+                Priority.IMAGE,
+                partial(self.shelf.load, case.source),
+                partial(self._loaded, case),
+                failed,
             )
 
-    def prefetch(self, path: str) -> None:
-        """Read the image that is likely to be opened next."""
-        self.workers.submit(self._stamp, Priority.BACKGROUND, self._loader(path))
+    def adopt(self, series: Series, index: int) -> None:
+        """Go to a picture. If it was opened alone before its series was known, carry on with it."""
+        if (
+            self.case is not None
+            and self.case.source == series.sources[index]
+            and self.case.series is not series
+        ):
+            self.case.series, self.case.index = series, index
+            self.reviews.clear()
+            self._review_series(self.case)
+            self.changed("tasks")
+        else:
+            self.open(series, index)
+
+    def prefetch(self, source: Source) -> None:
+        """Read an image that is likely to be opened next."""
+        self.workers.submit(self._stamp, Priority.PREFETCH, partial(self.shelf.load, source))
 
     def warm_up(self) -> None:
         """Let the models start on the open image before anyone is there to take deliveries."""
         if self.case is not None:
-            load, task = self._loader(self.case.path), self.task
-            self.workers.submit(self._stamp, Priority.IMAGE, lambda: load().examination.opinions(task))
+            source, task = self.case.source, self.task
+            self.workers.submit(
+                self._stamp, Priority.TRIAGE, lambda: self.shelf.load(source).examination.opinions(task)
+            )
 
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition, or with None return to it."""
         self.task = task
-        self.open(self.case.path if self.case else None)
+        self.reviews.clear()
+        if self.case is not None:
+            self.open(self.case.series, self.case.index)
 
     def force(self) -> None:
         """Score a refused image all the same. It stays marked as refused."""
-        self.open(self.case.path if self.case else None, forced=True)
+        if self.case is not None:
+            self.open(self.case.series, self.case.index, forced=True)
 
     def answer(self, confirmed: bool) -> None:
         """Answer the case's question. A yes holds for every image in the same folder."""
@@ -74,26 +106,39 @@ class Desk:
             return
         if confirmed:
             self._confirmed |= {(_folder(case), task) for task in case.accepted}
-            self.open(case.path, case.forced)
+            self.open(case.series, case.index, case.forced)
         else:
             case.declined = True
             self.changed("tasks")
 
+    def edit(self, change: Callable[[Markup], None]) -> None:
+        """Change the image's marks, and bring what depends on them up to date."""
+        if (case := self.case) is None or case.loaded is None:
+            return
+        markup = case.markup = self._markups.setdefault(case.loaded.identity, case.markup)
+        before = (markup.strokes, markup.millimetres)
+        change(markup)
+        if before != (markup.strokes, markup.millimetres):
+            self._outlining.cancel()
+            self._outlining, case.measuring = Stamp(self._stamp), False
+            for key in OUTLINE_VIEWS:
+                if key in case.views:
+                    self._draw(case, key)
+        self.changed("markup")
+
     def request_view(self, key: str) -> None:
         """Start drawing a view, unless that has been done or the case does not offer it."""
-        case = self.case
-        if (
-            case is None
-            or case.loaded is None
-            or key in case.views
-            or (step := case.steps().get(key)) is None
-        ):
-            return
-        case.views[key] = None
+        if (case := self.case) is not None and key not in case.views and key in case.steps() and case.loaded:
+            case.views[key] = None
+            self._draw(case, key)
+
+    def _draw(self, case: Case, key: str) -> None:
+        assert case.loaded is not None
+        step, outline = case.steps()[key], key in OUTLINE_VIEWS
         self.workers.submit(
-            self._stamp,
-            Priority.VIEW if case.tasks is None else Priority.RESULT,
-            partial(_draw, case.loaded.examination, step),
+            self._outlining if outline else self._stamp,
+            Priority.VIEW if key in views_of(None) else Priority.RESULT,
+            partial(_draw, case.loaded.examination, step, case.markup.strokes if outline else ()),
             self._keeper("view", partial(case.views.__setitem__, key)),
             self._keeper("view", lambda error: case.views.__setitem__(key, describe(error))),
         )
@@ -109,7 +154,9 @@ class Desk:
         self.workers.submit(
             self._measuring,
             Priority.RESULT,
-            partial(_measure, case.loaded.examination, case.accepted, case.region),
+            partial(
+                _measure, case.loaded.examination, case.accepted, case.region, case.scale, case.markup.strokes
+            ),
             self._keeper("measurements", partial(setattr, case, "measurements")),
             self._keeper("measurements", lambda error: setattr(case, "measurements", describe(error))),
         )
@@ -119,13 +166,6 @@ class Desk:
         """Cancel what is queued and wait for what is running."""
         self._stamp.cancel()
         self.workers.shut_down()
-
-    def _loader(self, path: str) -> Callable[[], Loaded]:
-        def read() -> Loaded:
-            image = read_image(path)
-            return Loaded(Examination(image, self.store), Pyramid.of_values(image))
-
-        return lambda: self._slot(path, *_fingerprint(path)).get(path, read)
 
     def _keeper(self, change: Change, keep: Callable[[Any], None]) -> Callable[[Any], None]:
         def receive(outcome: Any) -> None:
@@ -138,16 +178,32 @@ class Desk:
         def failed(error: Exception) -> None:
             case.tasks, case.error = (), describe(error)
 
-        case.loaded = loaded
+        case.loaded, case.markup = loaded, self._markups.get(loaded.identity, case.markup)
+        if isinstance(loaded.pyramid, TiledPyramid):
+            loaded.pyramid.forget_pending()
+            loaded.pyramid.request = partial(self._fetch_tile, loaded.pyramid)
         self.changed("image")
         triage = partial(loaded.examination.triage, self.task)
         self.workers.submit(
             self._stamp,
-            Priority.VIEW,
+            Priority.TRIAGE,
             triage,
             partial(self._triaged, case, loaded.examination),
             self._keeper("tasks", failed),
         )
+
+    def _fetch_tile(self, pyramid: TiledPyramid, tile: Tile) -> None:
+        self.workers.submit(
+            self._stamp,
+            Priority.TRIAGE,
+            partial(pyramid.read, tile),
+            self._keeper("tiles", partial(pyramid.keep, tile)),
+        )
+
+    def _review_series(self, case: Case) -> None:
+        task = next((task for task in case.asked if task.kind.stacked and not case.objection), None)
+        if task and len(case.series.sources) > 1 and self.reviews.survey is None:
+            self.reviews.of_series(case.series, task)
 
     def _triaged(
         self, case: Case, examination: Examination, triage: tuple[tuple[Task, ...], str | None]
@@ -159,6 +215,7 @@ class Desk:
         case.question = next(filter(None, (task.confirmation for task in unconfirmed)), None)
         for task in case.asked:
             self._ask(case, examination, task)
+        self._review_series(case)
         self.changed("tasks")
 
     def _ask(self, case: Case, examination: Examination, task: Task) -> None:
@@ -188,20 +245,21 @@ def _folder(case: Case) -> str:
     return os.path.dirname(os.path.abspath(case.path))
 
 
-def _fingerprint(path: str) -> tuple[int, ...]:
-    """Changes when the file does, so that a replaced file is read again."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _draw(examination: Examination, step: Step) -> Drawn:
-    layer = draw(step, examination.stages, _OVERLAY_SIDE)
+def _draw(examination: Examination, step: Step, strokes: tuple[Mark, ...]) -> Drawn:
+    stages = examination.stages
+    if strokes:
+        (mask,) = step.inputs
+        stages = examination.experiment(known={mask: corrected(stages[mask], strokes)})
+    layer = draw(step, stages, _OVERLAY_SIDE)
     return Drawn(layer, Pyramid(layer.pixels))
 
 
-def _measure(examination: Examination, tasks: Sequence[Task], region: Array) -> list[Group]:
-    sizes = [outline_sizes(examination, task) for task in tasks[:1]]
+def _measure(
+    examination: Examination,
+    tasks: Sequence[Task],
+    region: Array,
+    scale: Scale | None,
+    strokes: tuple[Mark, ...],
+) -> list[Group]:
+    sizes = [outline_sizes(examination, task, scale, strokes) for task in tasks[:1]]
     return sizes + feature_groups(examination, None, region, tasks[0] if tasks else None)

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.markup import Mark, corrected
 from core.methods import geometry, regions
 from core.models.examination import Examination
+from core.rulers import Scale
 from core.steps import Outline
+from core.steps.common import REGION
 from core.tasks import all_tasks
 from core.tasks.declaration import FeatureSet, Task
 from core.types import Array
@@ -47,18 +50,19 @@ class Group:
     note: str | None = None
 
 
-def outline_sizes(examination: Examination, task: Task) -> Group:
+def outline_sizes(
+    examination: Examination, task: Task, scale: Scale | None = None, strokes: tuple[Mark, ...] = ()
+) -> Group:
     """The area and the two axes of each region that the task's segmentation outlines."""
-    image, kind = examination.image, task.kind
-    mask = examination.stages[kind.mask]
+    scale, kind = scale or Scale.of(examination.image), task.kind
+    mask = corrected(examination.stages[kind.mask], strokes)
     subject = kind.mask.look.legend if isinstance(kind.mask.look, Outline) else "outline"
     if kind.segmenter is None:
         share = Measurement(
             "area_share", 100 * float(mask.mean()), f"How much of the image the {subject} cover.", "%"
         )
         return Group("outline", subject.capitalize(), (share,))
-    unit = "mm" if image.spacing_mm else "px"
-    sizes = regions.sizes(mask, image.spacing_mm or (image.pixel_aspect, 1))
+    unit, sizes = scale.unit, regions.sizes(mask, scale.spacing)
     found = []
     for number, size in enumerate(sizes, 1):
         prefix = f"region_{number}_" if len(sizes) > 1 else ""
@@ -72,10 +76,9 @@ def outline_sizes(examination: Examination, task: Task) -> Group:
     notes = [
         "Nothing is outlined." if not sizes else None,
         "Regions count from the left of the picture." if len(sizes) > 1 else None,
-        "The file gives no scale." if sizes and not image.spacing_mm else None,
-        "Millimetres at the detector, where anatomy is magnified."
-        if sizes and image.spacing_mm and image.spacing_at_detector
-        else None,
+        "The file gives no scale." if sizes and unit == "px" else None,
+        f"Millimetres: {scale.note}." if sizes and scale.note else None,
+        "With your corrections." if strokes else None,
     ]
     return Group("outline", subject.capitalize(), tuple(found), " ".join(filter(None, notes)) or None)
 
@@ -84,7 +87,9 @@ def feature_groups(
     examination: Examination, only: Task | None, region: Array, recognised: Task | None
 ) -> list[Group]:
     """The published features in a box: those of `only` if it has any, else all, `recognised`'s first."""
-    stages = examination.stages if region is geometry.WHOLE else examination.experiment(region=region)
+    stages = (
+        examination.stages if region is geometry.WHOLE else examination.experiment(known={REGION: region})
+    )
     owners = (
         [only] if only and only.feature_sets else sorted(all_tasks(), key=lambda task: task is not recognised)
     )

@@ -38,7 +38,7 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 class Priority(IntEnum):
     """The order in which waiting jobs start: the picture, then the answer, then the rest."""
 
-    STOP, IMAGE, VIEW, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(7)
+    STOP, IMAGE, VIEW, PREFETCH, TRIAGE, LISTING, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(10)
 
 
 class Stamp:
@@ -68,7 +68,7 @@ class _Job:
 
 
 class Workers:
-    """Runs jobs on threads, the most urgent first.
+    """Runs jobs on threads, the most urgent first. Pictures have a thread that no model can hold up.
 
     Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
     again there, so a result for one image can never reach the screen beside another.
@@ -77,12 +77,14 @@ class Workers:
     def __init__(self, threads: int = min(max(CORES, 2), 4)) -> None:
         self.wake: Callable[[], None] = lambda: None
         """Called on a worker thread when there is something to deliver."""
-        self._jobs: queue.PriorityQueue[_Job] = queue.PriorityQueue()
+        self._pictures, self._models = queue.PriorityQueue[_Job](), queue.PriorityQueue[_Job]()
+        self._lanes = [self._pictures] + [self._models] * threads
         self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
         self._numbers = itertools.count()
         self._open = 0
         self._threads = [
-            threading.Thread(target=self._serve, name="worker", daemon=True) for _ in range(threads)
+            threading.Thread(target=self._serve, args=(lane,), name="worker", daemon=True)
+            for lane in self._lanes
         ]
         for thread in self._threads:
             thread.start()
@@ -97,7 +99,8 @@ class Workers:
     ) -> None:
         """Queue a job. It ends in `done`, in `failed` or, if cancelled, in neither."""
         self._open += 1
-        self._jobs.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
+        lane = self._pictures if priority <= Priority.PREFETCH else self._models
+        lane.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
 
     @property
     def idle(self) -> bool:
@@ -115,14 +118,14 @@ class Workers:
     def shut_down(self) -> None:
         """Drop the queued jobs and wait for the running ones."""
         self.wake = lambda: None
-        for _ in self._threads:
-            self._jobs.put(_Job(Priority.STOP, next(self._numbers), Stamp(), None))
+        for lane in self._lanes:
+            lane.put(_Job(Priority.STOP, next(self._numbers), Stamp(), None))
         for thread in self._threads:
             thread.join()
         self._outcomes.clear()
 
-    def _serve(self) -> None:
-        while self._run(self._jobs.get()):
+    def _serve(self, lane: queue.PriorityQueue[_Job]) -> None:
+        while self._run(lane.get()):
             self.wake()
 
     def _run(self, job: _Job) -> bool:

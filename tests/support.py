@@ -1,6 +1,7 @@
 """Inputs that several test modules make."""
 
 import numpy as np
+import tifffile
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image as Pillow
@@ -37,3 +38,37 @@ def item(**tags):
     dataset = Dataset()
     dataset.update(tags)
     return dataset
+
+
+def save_slices(folder, heights, **tags):
+    """One MR series whose pixels give each slice's height, named and numbered in a misleading way."""
+    folder.mkdir(parents=True, exist_ok=True)
+    common = {
+        "Modality": "MR",
+        "PatientName": "Test^Case",
+        "PatientID": "ID77",
+        "StudyDate": "20200131",
+        "InstanceNumber": 1,
+    }
+    common |= {
+        "StudyInstanceUID": "1.2",
+        "SeriesInstanceUID": "1.2.3",
+        "ImageOrientationPatient": [1, 0, 0, 0, 1, 0],
+    }
+    return [
+        save_dicom(
+            folder / f"IM{number}",
+            np.full((8, 8), height, np.uint16),
+            **common | {"ImagePositionPatient": [0, 0, height]} | tags,
+        )
+        for number, height in enumerate(heights)
+    ]
+
+
+def save_slide(path, picture, microns=None):
+    """A two-level tiled TIFF."""
+    scale = {"resolution": (1e4 / microns,) * 2, "resolutionunit": "CENTIMETER"} if microns else {}
+    with tifffile.TiffWriter(path) as file:
+        file.write(picture, tile=(256, 256), **scale)
+        file.write(picture[::4, ::4], tile=(256, 256), subfiletype=1)
+    return path

@@ -12,13 +12,13 @@ from core.models.opinion import DISCLAIMER, Opinion
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
 
-_COLUMNS = ("path", "task", "status", "reason", "label", "finding", "score", "subtype")
+_COLUMNS = ("path", "frame", "task", "status", "reason", "label", "finding", "score", "subtype")
 
 
 @contextmanager
 def opinion_table(
     path: Path, task: Task | None, all_models: bool
-) -> Iterator[Callable[[str, Opinion], None]]:
+) -> Iterator[Callable[[str, int | None, Opinion], None]]:
     """Yield a function that adds a row. The file appears, whole, when the block ends."""
     if path.is_dir() or (path.is_file() and _holds_image(path)):
         raise UsageError(f"{path} is an image or a folder, and will not be replaced by a table")
@@ -36,8 +36,8 @@ def opinion_table(
         writer = csv.DictWriter(file, [*_COLUMNS, *dict.fromkeys(shares), "notes"], extrasaction="ignore")
         writer.writeheader()
 
-        def add(source: str, opinion: Opinion) -> None:
-            row = opinion.record(source)
+        def add(source: str, frame: int | None, opinion: Opinion) -> None:
+            row = opinion.record(source, frame)
             row |= {"score": opinion.headline_score, "notes": " ".join([*(row["notes"] or ()), DISCLAIMER])}
             by_prefix = {f"{each.member.name}:": each.probabilities for each in opinion.members}
             for prefix, probabilities in {"": opinion.probabilities, **by_prefix}.items():

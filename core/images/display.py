@@ -1,6 +1,6 @@
 """The last stage of the display chain: modality values to 8-bit grey (DICOM PS3.3 C.11.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ class Window:
     centre: float
     width: float
     function: str = "LINEAR_EXACT"
+    name: str = field(default="Full range", compare=False)
 
     @classmethod
     def between(cls, low: float, high: float) -> "Window":
@@ -48,6 +49,7 @@ class Table:
     entries: Array
     centre: float
     width: float
+    name: str
 
     def brightness(self, values: Array) -> Array:
         """Brightness from 0 to 1 for each value."""

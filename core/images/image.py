@@ -1,7 +1,9 @@
 """One picture with what is needed to show and measure it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -10,6 +12,10 @@ from core.errors import UnreadableImageError
 from core.images.display import Contrast, Window, to_display
 from core.types import Array
 
+if TYPE_CHECKING:
+    from core.images.slides import Slide
+
+MAX_FRAMES = 20_000
 MAX_PIXELS = 160_000_000
 """Above the largest radiographs (about 25 million pixels) and phone photos (108 million)."""
 
@@ -24,6 +30,9 @@ class Acquisition:
     modality: str = ""
     body_part: str = ""
     view_position: str = ""
+    series: str = ""
+    identity: tuple[str, ...] = ()
+    """The patient's name and id and the study's date, for the corner of a pane."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +48,19 @@ class Image:
     inverted
         Whether low values are white.
     padding
-        True where a pixel lies outside the exposed field; such pixels show black.
+        True where a pixel is padding or lies behind a shutter; such pixels show black.
     spacing_mm
         Row step and column step, if the file gives a scale.
     spacing_at_detector
         Whether that scale holds at the detector, where anatomy is magnified.
     pixel_aspect
         A pixel's height over its width.
+    graphics
+        True where the file's overlay planes draw. They are shown, but kept from the models.
+    directions
+        The anatomical directions of the picture's right and bottom edges, as DICOM's letters.
+    slide
+        The whole slide, if this picture is only its overview.
     notices
         Things about the file that the reader should know.
     """
@@ -58,6 +73,9 @@ class Image:
     spacing_at_detector: bool = False
     pixel_aspect: float = 1.0
     acquisition: Acquisition = field(default_factory=Acquisition)
+    graphics: Array | None = None
+    directions: tuple[str, str] | None = None
+    slide: "Slide | None" = None
     notices: tuple[str, ...] = ()
 
     @classmethod
@@ -82,8 +100,18 @@ class Image:
         return display if self.padding is None else np.where(self.padding, np.uint8(0), display)
 
 
-def check_size(rows: int, columns: int) -> None:
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The pictures of one file, in anatomical order if they have one, each decoded on demand."""
+
+    count: int
+    read: Callable[[int], Image]
+
+
+def check_size(rows: int, columns: int, frames: int = 1) -> None:
     """Refuse a picture from its header, before memory is spent on it."""
+    if frames > MAX_FRAMES:
+        raise UnreadableImageError(f"the file claims {frames:,} frames, and the limit is {MAX_FRAMES:,}")
     if rows * columns > MAX_PIXELS:
         raise UnreadableImageError(
             f"the image is too large: its header claims {columns} x {rows} pixels, "

@@ -24,3 +24,20 @@ def nuclei(stain: Array) -> Array:
     around = cv2.blur(stain, (max(stain.shape) // 40 + 1,) * 2)
     found: Array = thresholds.otsu(smooth) & (smooth > around)
     return found
+
+
+def nucleus_width(picture: Array) -> float:
+    """The typical width of a field's nuclei in pixels, by the blob filter that answers most strongly."""
+    stain = haematoxylin(picture).astype(np.float32)
+    sigmas = np.geomspace(0.8, 8, 21)
+    answers = [
+        np.percentile(-cv2.Laplacian(cv2.GaussianBlur(stain, (0, 0), s), cv2.CV_32F) * s * s, 97)
+        for s in sigmas
+    ]
+    return float(2 * np.sqrt(2) * sigmas[np.argmax(answers)])
+
+
+def tissue(picture: Array) -> Array:
+    """Stained pixels, as opposed to glass."""
+    saturation = cv2.cvtColor(contrast.rgb(picture), cv2.COLOR_RGB2HSV)[..., 1]
+    return cv2.medianBlur(saturation, 5) > 18

@@ -16,7 +16,7 @@ from core.models.recognition import Recogniser
 from core.models.store import ModelStore
 from core.models.verdict import decide
 from core.once import Once
-from core.steps import Stages, Supplied
+from core.steps import Stages, Step, Supplied
 from core.steps.common import ORIGINAL, REGION
 from core.tasks import task_named, tasks_for
 from core.tasks.declaration import FeatureSet, Machine, Member, Task
@@ -33,10 +33,12 @@ class Examination:
         self.recogniser = Recogniser(image, self.stages, store)
 
     def experiment(
-        self, settings: Mapping[str, float] | None = None, region: Array = geometry.WHOLE
+        self, settings: Mapping[str, float] | None = None, known: Mapping[Step, Array] | None = None
     ) -> Stages:
-        """Stages with other settings or a region. What the models supply to them stays as it is."""
-        return Stages({ORIGINAL: self.image.display, REGION: region}, self._supply, settings)
+        """Stages with other settings, or with results of the user's own. The models see neither."""
+        return Stages(
+            {ORIGINAL: self.image.display, REGION: geometry.WHOLE, **(known or {})}, self._supply, settings
+        )
 
     def features(self, features: FeatureSet) -> Array:
         """A feature set's values on the whole image."""
@@ -99,6 +101,8 @@ class Examination:
 
     def triage(self, task: Task | None) -> tuple[tuple[Task, ...], str | None]:
         """The tasks to ask, which are the nearest kind's unless one is named, and any reason to refuse."""
+        if self.image.slide is not None:
+            return (), "this is a whole slide, and the models judge fields; the window can cut it into fields"
         kind = task.kind if task else self.recogniser.nearest()
         return (task,) if task else tasks_for(kind), self.recogniser.objection(kind, chosen=task is not None)
 
@@ -108,7 +112,7 @@ class Examination:
         """An opinion for each task that applies, or a refusal. `force` adds the numbers to a refusal."""
         try:
             tasks, objection = self.triage(task)
-            if objection and not force:
+            if objection and not (force and tasks):
                 return [Opinion(task, "refused", objection)]
             opinions = [self.opinion(each, all_models) for each in tasks]
         except Exception as error:

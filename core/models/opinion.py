@@ -50,7 +50,7 @@ class Opinion:
         """The likeliest subtype of a serious finding, for tasks that name one."""
         return max(self.subtypes, key=self.subtypes.__getitem__) if self.subtypes else None
 
-    def record(self, path: str) -> dict[str, Any]:
+    def record(self, path: str, frame: int | None) -> dict[str, Any]:
         """The line that `consilium analyze --json` prints."""
         task = self.task if self.finding else None
         members = [
@@ -64,6 +64,7 @@ class Opinion:
         ]
         return {
             "path": path,
+            "frame": frame,
             "task": self.task and self.task.name,
             "status": self.status,
             "reason": self.reason,

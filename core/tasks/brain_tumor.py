@@ -76,6 +76,7 @@ TASK = Task(
             Recipe("u-efficientnet", _VARIATION, 7, 2e-3, batch=16, flips=2),
         ),
         unoutlined=("normal",),
+        stacked=True,
         modalities=("MR",),
         foreign_tags=(
             "ABDOMEN",

@@ -1,7 +1,8 @@
 """What a task module declares."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from core.steps import Step
 from core.tasks.recipe import Perceptron, Recipe
@@ -55,6 +56,15 @@ class Machine:
 Member = Network | Machine
 
 
+@dataclass(frozen=True)
+class Field:
+    """The pictures that a slide is cut into, and the size of their pixels."""
+
+    rows: int
+    columns: int
+    microns: float
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     """A kind of image, with what all of its tasks share.
@@ -79,6 +89,8 @@ class Kind:
         Whether the models expect one orientation and one polarity.
     check
         A further test of the outline scores, which gives a reason to refuse or None.
+    stacked, field
+        Whether such images come as a series of slices, and how they are cut from a slide.
     budget_ms
         The time on one core that a task's default ensemble may take for an image.
     summaries
@@ -97,8 +109,10 @@ class Kind:
     foreign_tags: tuple[str, ...] = ()
     upright: bool = False
     check: Callable[[Array], str | None] | None = None
+    stacked: bool = False
+    field: Field | None = None
     budget_ms: float = float("inf")
-    summaries: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+    summaries: Mapping[tuple[str, ...], str] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -171,7 +185,9 @@ class Task:
     confirmation: str | None = None
     subtypes: tuple[str, ...] = ()
     feature_sets: tuple[FeatureSet, ...] = ()
-    fitted: Mapping[str, tuple[Step, Callable[[list[Array]], Array]]] = field(default_factory=dict)
+    fitted: Mapping[str, tuple[Step, Callable[[list[Array]], Array]]] = dataclasses.field(
+        default_factory=dict
+    )
     borrowed: tuple[str, str] | None = None
     outside: str | None = None
     outlines: tuple[Step, ...] = ()

@@ -5,7 +5,7 @@ import cv2
 from core.methods import geometry, run_lengths, stains, texture
 from core.steps import Colours, Outline, Parameter, Picture, Step
 from core.steps.common import GREY, ORIGINAL, REDUCED, REGION
-from core.tasks.declaration import Alarm, FeatureSet, Finding, Kind, Machine, Network, Paper, Task
+from core.tasks.declaration import Alarm, FeatureSet, Field, Finding, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
 from core.types import Array
 
@@ -115,6 +115,7 @@ TASK = Task(
         frame=FRAME,
         mask=NUCLEI,
         modalities=("SM", "GM", "XC"),
+        field=Field(384, 512, microns=0.7),
     ),
     labels={
         "normal": "No lesion seen",

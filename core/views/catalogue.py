@@ -1,7 +1,6 @@
 """Every view by name."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -23,6 +22,9 @@ GENERAL = (
     common.EDGE_DIFFERENCE,
 )
 
+OUTLINE_VIEWS = ("segmentation", "mask")
+"""The views whose one input is the default segmentation, which the reader may correct."""
+
 
 @cache
 def views_of(task: Task | None) -> dict[str, Step]:
@@ -31,7 +33,7 @@ def views_of(task: Task | None) -> dict[str, Step]:
     if task is not None:
         mask = task.kind.mask
         steps += [
-            replace(mask, name="segmentation", title="Segmentation"),
+            Step("segmentation", "Segmentation", mask.explanation, np.asarray, (mask,), look=mask.look),
             Step("mask", "Mask", "The segmentation as white on black.", np.asarray, (mask,)),
             _heat(task),
             *task.views,

@@ -14,11 +14,11 @@ _SHARP_FROM = 6
 class Pyramid:
     """A picture and its successive halvings."""
 
-    def __init__(self, picture: Array) -> None:
+    def __init__(self, picture: Array, halve: bool = True) -> None:
         if picture.dtype not in (np.uint8, np.uint16, np.int16):
             picture = picture.astype(np.float32, copy=False)
         self.levels = [picture]
-        while max(picture.shape[:2]) > _SMALLEST_LEVEL and min(picture.shape[:2]) > 1:
+        while halve and max(picture.shape[:2]) > _SMALLEST_LEVEL and min(picture.shape[:2]) > 1:
             half = (picture.shape[1] // 2, picture.shape[0] // 2)
             self.levels.append(picture := cv2.resize(picture, half, interpolation=cv2.INTER_AREA))
 
@@ -29,6 +29,18 @@ class Pyramid:
             return cls(image.values)
         exposed = image.values[~image.padding]
         return cls(np.where(image.padding, exposed.max() if image.inverted else exposed.min(), image.values))
+
+    def visible(self, placement: Array, width: int, height: int) -> tuple[Array, Array] | None:
+        """The part of a canvas that the picture covers: its (x, y) corner and its pixels."""
+        corners = (placement @ [[0, 1], [0, 1], [1, 1]]).T
+        start, stop = (
+            np.rint(ends.clip(0, (width, height))).astype(int) for ends in (corners.min(0), corners.max(0))
+        )
+        if (stop <= start).any():
+            return None
+        return start, self.sample(
+            placement - np.column_stack([np.zeros((2, 2)), start]), *(stop - start).tolist()
+        )
 
     def sample(self, placement: Array, width: int, height: int) -> Array:
         """The picture on a canvas. `placement` (2 x 3) maps (x, y) fractions of the picture to the canvas."""

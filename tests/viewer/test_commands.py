@@ -12,6 +12,7 @@ from tests.support import pydicom_file, save_dicom, save_picture
 
 KEYS = {
     "path",
+    "frame",
     "task",
     "status",
     "reason",

@@ -3,57 +3,18 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QLabel, QTextBrowser
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from core.desk import Desk
 from core.images import read_image
 from core.methods import geometry
 from core.models.examination import Examination
 from core.models.store import ModelStore
 from core.tasks import task_named
 from tests.support import pydicom_file, save_picture
-from viewer.window.main_window import MainWindow
+from tests.viewer.driving import Button, Key, Modifier, drag, pixels, settle, texts, wheel
 
-Button, Modifier, Key = Qt.MouseButton, Qt.KeyboardModifier, Qt.Key
 TB = task_named("chest-tb")
-
-
-@pytest.fixture
-def opened(qtbot, store):
-    windows = []
-
-    def run(*paths, models=store, task=None):
-        windows.append(window := MainWindow(Desk(models, task)))
-        qtbot.addWidget(window)
-        window.open_paths([str(path) for path in paths])
-        window.show()
-        qtbot.waitUntil(window.isActiveWindow)
-        settle(qtbot, window)
-        return window
-
-    yield run
-    for window in windows:
-        window.close()
-
-
-def settle(qtbot, window):
-    qtbot.waitUntil(lambda: window.settled and window.desk.workers.idle, timeout=60_000)
-
-
-def drag(qtbot, canvas, button, start, end, modifier=Modifier.NoModifier):
-    qtbot.mousePress(canvas.viewport(), button, modifier, QPoint(*start))
-    qtbot.mouseMove(canvas.viewport(), QPoint(*end))
-    qtbot.mouseRelease(canvas.viewport(), button, modifier, QPoint(*end))
-
-
-def pixels(pane):
-    pane.canvas.grab()
-    return pane.canvas.picture.image
-
-
-def texts(widget):
-    return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
 
 
 def test_film_fills_six_panes_and_gives_the_command_line_numbers(opened, film, cli):
@@ -89,17 +50,7 @@ def test_zoom_holds_the_point_under_the_mouse_and_every_pane_follows_a_pan(opene
     window = opened(film)
     first, other, at = window.grid.panes[0].canvas, window.grid.panes[4].canvas, QPointF(80, 130)
     point = first.to_image(at)
-    wheel = QWheelEvent(
-        at,
-        at,
-        QPoint(),
-        QPoint(0, 600),
-        Button.NoButton,
-        Modifier.NoModifier,
-        Qt.ScrollPhase.NoScrollPhase,
-        False,
-    )
-    QApplication.sendEvent(first.viewport(), wheel)
+    wheel(first, 5)
     assert window.state.zoom > 2
     assert first.to_image(at) == pytest.approx(point)
     drag(qtbot, first, Button.MiddleButton, (80, 130), (120, 100))
@@ -140,13 +91,13 @@ def test_flicking_never_shows_one_films_result_beside_another(opened, film, stor
 
     def record(change):
         refresh(change)
-        card, base = window.opinions.cards.get(TB), window.grid.panes[0].canvas.base
+        card, case = window.opinions.cards.get(TB), window.grid.panes[0].canvas.case
         shown = (
             {member: bar.value for member, bar in card.members.items() if bar.value is not None}
             if card
             else {}
         )
-        seen.append((paths[window.worklist.currentIndex().row()], base and base.levels[0].shape, shown))
+        seen.append((paths[window.navigator.number], case and case.image.shape, shown))
 
     window.desk.changed = record
     for _ in range(19):

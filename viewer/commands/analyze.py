@@ -18,7 +18,7 @@ def run(options: Namespace) -> int:
     task, store, files = chosen_task(options), chosen_store(options), chosen_files(options)
     failed, answered = False, dict[Task, None]()
     with opinion_table(options.csv, task, options.all_models) if options.csv else nullcontext() as add_row:
-        for path, result, error in examine_all(
+        for picture, result, error in examine_all(
             files, store, lambda _, each: each.opinions(task, options.all_models, options.force)
         ):
             opinions = result or [Opinion(None, "error", error)]
@@ -27,11 +27,11 @@ def run(options: Namespace) -> int:
                 if opinion.task and opinion.finding:
                     answered[opinion.task] = None
                 if add_row:
-                    add_row(path, opinion)
+                    add_row(*picture, opinion)
             lines = (
-                (json.dumps(each.record(path)) for each in opinions)
+                (json.dumps(each.record(*picture)) for each in opinions)
                 if options.json
-                else map(printable, _rows(path, opinions, store, options.all_models))
+                else map(printable, _rows(str(picture), opinions, store, options.all_models))
             )
             print("\n".join(lines), flush=True)
     if not options.json:

@@ -3,12 +3,15 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import cv2
+from tqdm import tqdm
 
 from core.errors import UsageError, describe
-from core.images import find_images, read_image
+from core.images import Image, find_images, read_frames, read_image
 from core.models.examination import Examination
 from core.models.manifest import FILE
 from core.models.store import ModelStore
@@ -17,8 +20,6 @@ from core.tasks.declaration import Task
 from core.worker import in_order
 
 R = TypeVar("R")
-
-_BAR_FROM_FILES = 4
 
 
 def chosen_task(options: Namespace) -> Task | None:
@@ -42,29 +43,47 @@ def chosen_files(options: Namespace) -> list[str]:
     return files
 
 
+class Picture(NamedTuple):
+    """One picture of a file. `number` counts from 1, and is None if the file has only one."""
+
+    path: str
+    number: int | None
+
+    def __str__(self) -> str:
+        return self.path if self.number is None else f"{self.path}, frame {self.number}"
+
+
 def examine_all(
-    files: Sequence[str], store: ModelStore, work: Callable[[str, Examination], R]
-) -> Iterator[tuple[str, R | None, str | None]]:
-    """Yield each file with its result, or with the reason that there is none. No failure stops the batch."""
+    files: Sequence[str], store: ModelStore, work: Callable[[Picture, Examination], R]
+) -> Iterator[tuple[Picture, R | None, str | None]]:
+    """Yield each picture with its result, or with the reason that there is none. No failure stops it."""
 
-    def attempt(path: str) -> tuple[str, R | None, str | None]:
+    def attempt(picture: Picture, read: Callable[[], Image]) -> tuple[Picture, R | None, str | None]:
         try:
-            return path, work(path, Examination(read_image(path), store)), None
+            return picture, work(picture, Examination(read(), store)), None
         except Exception as error:
-            return path, None, describe(error)
+            return picture, None, describe(error)
 
-    if len(files) < _BAR_FROM_FILES:
-        yield from in_order(attempt, files)
-        return
-    from tqdm import tqdm
+    def first(path: str) -> tuple[tuple[Picture, R | None, str | None], int]:
+        try:
+            frames = read_frames(path)
+        except Exception as error:
+            return (Picture(path, None), None, describe(error)), 1
+        return attempt(Picture(path, 1 if frames.count > 1 else None), partial(frames.read, 0)), frames.count
 
-    cv2.setNumThreads(1)  # the files already fill the cores
+    def later(path: str, index: int) -> tuple[Picture, R | None, str | None]:
+        return attempt(Picture(path, index + 1), partial(read_image, path, index))
+
+    if len(files) > 1:
+        cv2.setNumThreads(1)  # the files already fill the cores
     with tqdm(total=len(files), unit="image", delay=1, mininterval=0.5, leave=False) as bar:
-        for outcome in in_order(attempt, files):
-            if sys.stdout.isatty():
-                bar.clear()
-            yield outcome
-            bar.update()
+        for opening, count in in_order(first, files):
+            bar.total = (bar.total or 0) + count - 1
+            for outcome in chain([opening], in_order(partial(later, opening[0].path), range(1, count))):
+                if sys.stdout.isatty():
+                    bar.clear()
+                yield outcome
+                bar.update()
 
 
 def printable(text: str) -> str:

@@ -12,39 +12,39 @@ from core.measurements import Group, feature_groups, outline_sizes
 from core.methods import geometry
 from core.models.examination import Examination
 from core.tasks.declaration import Task
-from viewer.commands.common import chosen_files, chosen_store, chosen_task, examine_all, printable
+from viewer.commands.common import Picture, chosen_files, chosen_store, chosen_task, examine_all, printable
 
 
 def run(options: Namespace) -> int:
     """Measure each file."""
     named = chosen_task(options)
 
-    def measure(_: str, examination: Examination) -> tuple[Task | None, list[Group]]:
+    def measure(_: Picture, examination: Examination) -> tuple[Task | None, list[Group]]:
         rows, columns = examination.image.shape
         box = geometry.WHOLE if options.region is None else np.divide(options.region, (rows, columns) * 2)
         if box.min() < 0 or box.max() > 1 or (box[2:] <= box[:2]).any():
             raise ConsiliumError(
                 f"the region is empty or leaves the image, which has {rows} rows and {columns} columns"
             )
-        (nearest, *_others), objection = examination.triage(named)
-        task = None if objection else nearest
+        tasks, objection = examination.triage(named)
+        task = None if objection else tasks[0]
         sizes = [outline_sizes(examination, task)] if task else []
         return named or task, sizes + feature_groups(examination, named, box, task)
 
     failed = False
-    for path, result, error in examine_all(chosen_files(options), chosen_store(options), measure):
+    for picture, result, error in examine_all(chosen_files(options), chosen_store(options), measure):
         failed |= error is not None
         task, groups = result or (None, [])
         lines = (
-            [json.dumps(_record(path, task, groups, error))]
+            [json.dumps(_record(picture, task, groups, error))]
             if options.json
-            else map(printable, _rows(path, groups, error))
+            else map(printable, _rows(str(picture), groups, error))
         )
         print("\n".join(lines), flush=True)
     return int(failed)
 
 
-def _record(path: str, task: Task | None, groups: list[Group], error: str | None) -> dict[str, Any]:
+def _record(picture: Picture, task: Task | None, groups: list[Group], error: str | None) -> dict[str, Any]:
     features = [
         {
             "group": group.name,
@@ -58,7 +58,8 @@ def _record(path: str, task: Task | None, groups: list[Group], error: str | None
         for each in group.measurements
     ]
     return {
-        "path": path,
+        "path": picture.path,
+        "frame": picture.number,
         "task": task and task.name,
         "status": "error" if error else "ok",
         "reason": error,

@@ -1,12 +1,13 @@
 """`consilium`: open the window. The file and the models start loading before Qt does."""
 
 import importlib.util
-import os
 from argparse import Namespace
 from pathlib import Path
 
 from core.desk import Desk
 from core.errors import UsageError
+from core.images import find_images
+from core.images.series import Series, Source
 from viewer.commands.common import chosen_store, chosen_task
 from viewer.system import check_desktop
 
@@ -16,8 +17,8 @@ def run(options: Namespace) -> int:
     paths = [*options.paths, *([_sample()] if options.sample else [])]
     desk = Desk(chosen_store(options), chosen_task(options))
     try:
-        if paths and not os.path.isdir(paths[0]):
-            desk.open(paths[0])
+        if (first := next(find_images(paths), None)) is not None:
+            desk.open(Series((Source(first),)))
             desk.warm_up()
         check_desktop(headless_allowed=options.screenshot is not None)
         from viewer.window.application import show

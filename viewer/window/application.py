@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from core.desk import Desk
 from viewer.window.main_window import MainWindow
+from viewer.window.settings import Settings
 from viewer.window.theme import apply_theme
 
 _FAST_COMPRESSION = 85
@@ -20,14 +21,14 @@ def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: 
     application = QApplication.instance() or QApplication(["consilium"])
     assert isinstance(application, QApplication)
     apply_theme(application)
-    window = MainWindow(desk)
-    window.open_paths(paths)
+    window = MainWindow(desk, None if screenshot else Settings())
+    window.open_paths(paths, started=desk.case is not None)
     window.show()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
 
     def capture_when_ready() -> None:
         case = desk.case
-        if screenshot is None or not window.settled or (all_models and not desk.workers.idle):
+        if screenshot is None or not window.navigator.settled or (all_models and not desk.workers.idle):
             return
         timer.stop()
         problem = f"{case.path}: {case.error}" if case and case.error else None

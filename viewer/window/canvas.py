@@ -1,50 +1,61 @@
 """Draws one view of the image."""
 
+import cv2
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QGraphicsRectItem
 
-from core.case import Drawn
+from core.case import Case, Drawn
 from core.images.display import to_display
-from core.methods import geometry
+from core.survey import Survey
 from core.types import Array
 from core.views.layers import blend
-from core.views.pyramid import Pyramid
 from viewer.window import theme
+from viewer.window.inscriptions import Inscriptions
 from viewer.window.view_state import ViewState, centred
+
+_LOUPE_PIXELS, _LOUPE_POWER = 180, 3
 
 
 class Canvas(pg.GraphicsView):  # type: ignore[misc]
-    """Samples its pictures at the screen's resolution, so a frame costs only the pane's pixels."""
+    """Samples its pictures at the screen's resolution, so a frame costs only the pane's pixels.
+
+    The `leading` canvas of a group also carries the corner text, the scale bar and the overview.
+    """
 
     def __init__(self, state: ViewState) -> None:
-        self.state = state
-        self.base: Pyramid | None = None
+        self.state, self.leading = state, False
+        self.case: Case | None = None
         self.drawn: Drawn | None = None
-        self.message, self.region = "", geometry.WHOLE
-        self._stale = True
+        self.survey: Survey | None = None
+        self.message, self._stale = "", True
         super().__init__(background="black")
-        self.picture = pg.ImageItem(axisOrder="row-major")
-        self._box = QGraphicsRectItem()
-        self._box.setPen(pg.mkPen(theme.SERIOUS, width=1.5, style=Qt.PenStyle.DashLine))
-        for item in (self.picture, self._box):
+        self.picture, self.loupe = pg.ImageItem(axisOrder="row-major"), pg.ImageItem(axisOrder="row-major")
+        for item in (self.picture, self.loupe):
             self.scene().addItem(item)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         state.changed.connect(self.refresh)
-        state.cursor_moved.connect(self.viewport().update)
+        state.marks_changed.connect(self.viewport().update)
 
-    def display(self, base: Pyramid | None, drawn: Drawn | None, message: str, region: Array) -> None:
-        """Show the image's own values, a view, or an overlay on the values; or else a message."""
-        if (base, drawn, message) != (self.base, self.drawn, self.message) or region is not self.region:
-            self.base, self.drawn, self.message, self.region = base, drawn, message, region
-            self.refresh()
+    def display(self, case: Case | None, drawn: Drawn | None = None, message: str = "") -> None:
+        """Show a case's own values, a view, or an overlay on the values; or with no case, a message."""
+        if case is not self.case or drawn is not self.drawn:
+            self._stale = True
+        self.case, self.drawn, self.message = case, drawn, message
+        self.viewport().update()
 
     def refresh(self) -> None:
         """Redraw at the next frame. However many changes come before it, they cost one drawing."""
         self._stale = True
         self.viewport().update()
+
+    def magnify(self, position: QPointF | None) -> None:
+        """Hold a magnifying glass over a position, or put it away."""
+        at = np.array([position.x(), position.y()]) if position else np.zeros(2)
+        placement = _LOUPE_POWER * self.placement()
+        placement[:, 2] += _LOUPE_PIXELS / 2 - _LOUPE_POWER * at
+        self._sample(self.loupe, placement, at - _LOUPE_PIXELS / 2, (_LOUPE_PIXELS * bool(position),) * 2)
 
     @property
     def aligned(self) -> bool:
@@ -59,8 +70,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def to_image(self, position: QPointF) -> Array:
         """A position in this widget as a point of the image."""
-        placement = self.placement()
-        point: Array = ((position.x(), position.y()) - placement[:, 2]) / placement.diagonal()
+        point: Array = cv2.invertAffineTransform(self.placement()) @ (position.x(), position.y(), 1)
         return point
 
     def to_widget(self, point: Array) -> QPointF:
@@ -76,43 +86,43 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         """Bring the picture up to date, then paint."""
         if self._stale:
             self._stale = False
-            self._sample()
+            self._sample(self.picture, self.placement(), np.zeros(2), (self.width(), self.height()))
         super().paintEvent(event)
 
     def drawForeground(self, painter: QPainter, _: QRectF) -> None:
-        """The message, and the cursor of the pane that the mouse is in."""
-        if self.message:
+        """The message, or everything that is written and drawn over the picture."""
+        if self.case is None:
             painter.setPen(pg.mkPen(theme.MUTED))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self.message)
-        elif self.state.cursor is not None and self.aligned and not self.underMouse():
-            centre = self.to_widget(self.state.cursor)
-            painter.setPen(pg.mkPen(theme.SERIOUS, width=1.5))
-            for arm in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
-                painter.drawLine(centre + arm * 3, centre + arm * 10)
+        elif self.aligned:
+            inscriptions = Inscriptions(painter, QRectF(self.rect()), self.placement(), self.state, self.case)
+            inscriptions.draw(self.leading, self.survey, cursor=not self.underMouse())
 
-    def _sample(self) -> None:
-        ratio, state = self.devicePixelRatioF(), self.state
-        placement = self.placement() * ratio
-        limit = np.array([self.width(), self.height()]) * ratio
-        start, stop = (np.rint((placement @ (end, end, 1)).clip(0, limit)).astype(int) for end in (0, 1))
-        placement[:, 2] -= start
-        canvas = (placement, *(stop - start).tolist())
-        pixels = None
-        if (stop > start).all() and self.drawn and not self.drawn.layer.is_overlay:
-            pixels = self.drawn.pyramid.sample(*canvas)
+    def _sample(self, item: pg.ImageItem, placement: Array, origin: Array, size: tuple[int, int]) -> None:
+        ratio, state, drawn = self.devicePixelRatioF(), self.state, self.drawn
+        loaded = self.case.loaded if self.case else None
+        canvas = (placement * ratio, round(size[0] * ratio), round(size[1] * ratio))
+        own_picture = drawn is not None and not drawn.layer.is_overlay
+        part = loaded and (drawn.pyramid if drawn and own_picture else loaded.pyramid).visible(*canvas)
+        if not loaded or not part:
+            item.clear()
+            return
+        corner, pixels = part
+        if own_picture:
             pixels = 255 - pixels if state.inverted else pixels
-        elif (stop > start).all() and self.base and state.image:
-            pixels = to_display(
-                self.base.sample(*canvas), state.contrast, state.image.inverted != state.inverted
-            )
-            if self.drawn and state.overlays:
-                pixels = blend(pixels, self.drawn.pyramid.sample(*canvas), state.opacity)
-        if pixels is None:
-            self.picture.clear()
         else:
-            self.picture.setImage(
-                pixels, autoLevels=False, rect=QRectF(*(start / ratio), *((stop - start) / ratio))
-            )
-        self._box.setVisible(self.region is not geometry.WHOLE and self.aligned and pixels is not None)
-        self._box.setRect(QRectF(self.to_widget(self.region[1::-1]), self.to_widget(self.region[:1:-1])))
+            pixels = to_display(pixels, state.contrast, loaded.examination.image.inverted != state.inverted)
+            # Overlay planes often spell out the patient's name.
+            if (
+                state.overlays
+                and not state.anonymous
+                and loaded.graphics
+                and (lines := loaded.graphics.visible(*canvas))
+            ):
+                pixels = np.maximum(pixels.T, lines[1].T).T
+            if state.overlays and drawn and (overlay := drawn.pyramid.visible(*canvas)):
+                pixels = blend(pixels, overlay[1], state.opacity)
+        left, top = origin + corner / ratio
+        place = QRectF(left, top, pixels.shape[1] / ratio, pixels.shape[0] / ratio)
+        item.setImage(pixels, autoLevels=False, rect=place)

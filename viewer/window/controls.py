@@ -6,116 +6,193 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QSlider, QToolButton, QWidget
 
 from core.tasks import all_tasks
 from viewer.window import theme
 from viewer.window.dialogs import show_shortcuts
-from viewer.window.panes import COLUMNS
+from viewer.window.drawing import TOOLS
+from viewer.window.panes import COLUMNS, step_choice
+from viewer.window.view_state import CLOCKWISE, MIRROR, UPSIDE_DOWN
 
 if TYPE_CHECKING:
     from viewer.window.main_window import MainWindow
 
 _ZOOM_STEP = 1.25
+_PRESET_KEYS = 9
 
 
 class Controls:
     """Builds them on a window, and keeps those that the window needs again."""
 
     def __init__(self, window: "MainWindow") -> None:
-        self._window, self._actions = window, list[QAction]()
-        state, worklist, add = window.state, window.worklist, self._add
-        files, self.view_menu, help_menu = (QMenu(name, window) for name in ("&File", "&View", "&Help"))
-        for menu in (files, self.view_menu, help_menu):
+        self._window, self.actions, self._in_bar = window, list[QAction](), list[QAction]()
+        files, go, self.view_menu, self.tool_menu, help_menu = menus = [
+            QMenu(name, window) for name in ("&File", "&Go", "&View", "&Tools", "&Help")
+        ]
+        for menu in menus:
             window.menuBar().addMenu(menu)
-        opening = [
-            add(files, "Open images…", window.choose_files, "Ctrl+O"),
-            add(files, "Open folder…", window.choose_folder, "Ctrl+Shift+O"),
-        ]
-        files.addSeparator()
-        add(files, "Next image", partial(worklist.step, 1), "Down")
-        add(files, "Previous image", partial(worklist.step, -1), "Up")
-        add(files, "First image", partial(worklist.go_to, 0), "Home")
-        add(files, "Last image", lambda: worklist.go_to(len(worklist.paths)), "End")
-        files.addSeparator()
-        add(files, "Quit", window.close, "Ctrl+Q")
-
-        view = self.view_menu
-        add(view, "Zoom in", partial(state.zoom_by, _ZOOM_STEP), "+", "Ctrl++", "Ctrl+=")
-        add(view, "Zoom out", partial(state.zoom_by, 1 / _ZOOM_STEP), "-", "Ctrl+-")
-        viewing = [
-            add(view, "Fit", state.fit, "=", "Ctrl+Return"),
-            add(view, "Invert", state.invert, "I"),
-            add(view, "Reset", window.reset, "Esc"),
-        ]
-        add(view, "Hide or show overlays", state.toggle_overlays, "Space")
-        self.region = add(view, "Measure a region", lambda: None, "M")
-        self.region.setCheckable(True)
-        self.region.toggled.connect(partial(setattr, state, "drawing"))
-        presets = view.addMenu("The file's windows")
-        self.presets = [
-            add(presets, f"Window {n + 1} of the file", partial(state.use_preset, n), str(n + 1))
-            for n in range(4)
-        ]
-        view.addSeparator()
-        layouts = QActionGroup(window)
-        for count in COLUMNS:
-            action = layouts.addAction(
-                add(
-                    view,
-                    f"{count} pane{'s' * (count > 1)}",
-                    partial(window.grid.arrange, count),
-                    f"Ctrl+{count}",
-                )
-            )
-            action.setIconText(str(count))
-            action.setCheckable(True)
-            action.setChecked(True)
-        add(help_menu, "Mouse and keys", lambda: show_shortcuts(window, self._actions), "F1", "?")
-
-        self.opacity = QSlider(Qt.Orientation.Horizontal)
-        self.opacity.setRange(0, 100)
-        self.opacity.setValue(round(100 * state.opacity))
-        self.opacity.setFixedWidth(100)
-        self.opacity.valueChanged.connect(state.set_opacity)
-        self.task = QComboBox()
-        self.task.addItem("Recognise the image")
-        self.task.addItems([task.title for task in all_tasks()])
-        choices = (None, *all_tasks())
-        self.task.setCurrentIndex(choices.index(window.desk.task))
-        self.task.activated.connect(lambda index: window.desk.choose_task(choices[index]))
-        self._tool_bar(opening, [*viewing, self.region], layouts.actions())
+        self._file_menu(files)
+        self._go_menu(go)
+        self._view_menu(self.view_menu)
+        self._tool_menu(self.tool_menu)
+        self._add(help_menu, "Mouse and keys", lambda: show_shortcuts(window, self.actions), "F1", "?")
+        self._tool_bar()
 
     def pop_up(self, position: QPoint) -> None:
         """Show the View menu at a place on the screen."""
         self.view_menu.popup(position)
+
+    def name_presets(self, names: list[str]) -> None:
+        """Offer the open file's windows."""
+        for number, action in enumerate(self._presets):
+            action.setVisible(number < len(names))
+            action.setText(names[number].replace("&", "&&") if number < len(names) else "")
+
+    def _file_menu(self, menu: QMenu) -> None:
+        window, add = self._window, partial(self._add, menu)
+        self._in_bar += [
+            add("Open…", window.choose_files, "Ctrl+O"),
+            add("Open folder…", window.choose_folder, "Ctrl+Shift+O"),
+        ]
+        self.recent = QMenu("Recent", menu)
+        self.recent.aboutToShow.connect(self._list_recent)
+        menu.addMenu(self.recent)
+        menu.addSeparator()
+        add("Quit", window.close, "Ctrl+Q")
+
+    def _list_recent(self) -> None:
+        window = self._window
+        self.recent.clear()
+        for number, path in enumerate(window.settings.recent if window.settings else [], 1):
+            title = f"Recent {number}" if window.state.anonymous else path.replace("&", "&&")
+            self.recent.addAction(title, partial(window.open_paths, [path]))
+        self.recent.addSeparator()
+        if window.settings is not None:
+            self.recent.addAction("Forget these", partial(window.settings.remember, []))
+
+    def _go_menu(self, menu: QMenu) -> None:
+        window, add, go = self._window, partial(self._add, menu), self._window.navigator
+        add("Next image", partial(go.step, 1), "Down")
+        add("Previous image", partial(go.step, -1), "Up")
+        add("First image", partial(go.to_end, False), "Home")
+        add("Last image", partial(go.to_end, True), "End")
+        add("Next series", lambda: go.go_to(go.number + 1), "PgDown")
+        add("Previous series", lambda: go.go_to(go.number - 1), "PgUp")
+        add("Play or stop the series", window.toggle_cine, "P")
+        menu.addSeparator()
+        add("Next task", lambda: step_choice(self.task, 1), "Ctrl+T")
+        menu.addSeparator()
+        add("Keep as the prior, or close it", window.toggle_prior, "K")
+        add("Link the prior's pan and zoom", window.comparison.linked.toggle, "Shift+K")
+        menu.addSeparator()
+        for number, name in enumerate(("Opinion", "Measurements", "Tags")):
+            add(name, partial(window.show_tab, number), f"F{number + 2}")
+
+    def _view_menu(self, menu: QMenu) -> None:
+        window, add, state = self._window, partial(self._add, menu), self._window.state
+        add("Zoom in", partial(state.zoom_by, _ZOOM_STEP), "+", "Ctrl++", "Ctrl+=")
+        add("Zoom out", partial(state.zoom_by, 1 / _ZOOM_STEP), "-", "Ctrl+-")
+        self._in_bar += [
+            add("Fit", state.fit, "=", "Ctrl+Return"),
+            add("Invert", state.invert, "I"),
+            add("Reset", window.tools.escape, "Esc"),
+        ]
+        for name, turn, key in (
+            ("Rotate right", CLOCKWISE, "R"),
+            ("Rotate left", -CLOCKWISE, "L"),
+            ("Flip left to right", MIRROR, "H"),
+            ("Flip top to bottom", UPSIDE_DOWN, "V"),
+        ):
+            add(name, partial(state.turn, turn), key)
+        menu.addSeparator()
+        self._presets = [add("", partial(state.use_preset, n), str(n + 1)) for n in range(_PRESET_KEYS)]
+        del self.actions[-_PRESET_KEYS:]
+        menu.addSeparator()
+        add("Next view", partial(window.grid.step_view, 1), ".")
+        add("Previous view", partial(window.grid.step_view, -1), ",")
+        for name, by, key in (("Stronger overlays", 10, ">"), ("Fainter overlays", -10, "<")):
+            add(name, partial(self._change_opacity, by), key)
+        add("Hide or show overlays", state.toggle_overlays, "Space")
+        self.anonymous = add("Hide identity", window.toggle_identity, "N")
+        self.anonymous.setCheckable(True)
+        self._in_bar.append(self.anonymous)
+        menu.addSeparator()
+        self.layouts = {
+            n: add(f"{n} pane{'s' * (n > 1)}", partial(window.grid.arrange, n), f"Ctrl+{n}") for n in COLUMNS
+        }
+        self._one_of(list(self.layouts.values()), self.layouts[window.grid.count])
+
+    def _tool_menu(self, menu: QMenu) -> None:
+        tools, add = self._window.tools, partial(self._add, menu)
+        self.tools = {
+            tool: add(name, partial(tools.choose, tool), key) for tool, (name, key, _) in TOOLS.items()
+        }
+        self._one_of(list(self.tools.values()), self.tools[""])
+        menu.addSeparator()
+        add("Smaller brush", partial(tools.resize_brush, 1 / 1.4), "[")
+        add("Larger brush", partial(tools.resize_brush, 1.4), "]")
+        add("Calibrate by the newest length…", tools.calibrate, "Shift+D")
+        add("Delete the mark under the mouse, or the newest", tools.delete, "Del", "Backspace")
+        add("Undo", partial(tools.step, -1), "Ctrl+Z")
+        add("Redo", partial(tools.step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
+
+    def _change_opacity(self, by: int) -> None:
+        self.opacity.setValue(self.opacity.value() + by)
+
+    def _one_of(self, actions: list[QAction], chosen: QAction) -> None:
+        group = QActionGroup(self._window)
+        for action in actions:
+            group.addAction(action).setCheckable(True)
+        chosen.setChecked(True)
 
     def _add(self, menu: QMenu, text: str, act: Callable[[], object], *keys: str) -> QAction:
         action = menu.addAction(text)
         action.setShortcuts([QKeySequence(key) for key in keys])
         action.setToolTip(f"{text} ({keys[0]})")
         action.triggered.connect(lambda: act())
-        self._actions.append(action)
+        self.actions.append(action)
         return action
 
-    def _tool_bar(self, opening: list[QAction], viewing: list[QAction], layouts: list[QAction]) -> None:
-        bar = self._window.addToolBar("Tools")
+    def _tool_bar(self) -> None:
+        window = self._window
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 100)
+        self.opacity.setValue(round(100 * window.state.opacity))
+        self.opacity.setFixedWidth(80)
+        self.opacity.valueChanged.connect(window.state.set_opacity)
+        self.task, choices = QComboBox(), (None, *all_tasks())
+        self.task.addItems([task.title if task else "Recognise the image" for task in choices])
+        self.task.setCurrentIndex(choices.index(window.desk.task))
+        self.task.activated.connect(lambda index: window.desk.choose_task(choices[index]))
+        self.tool_button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.tool_button.setMenu(self.tool_menu)
+        self.tool_button.setText(self.tools[""].text())
+        self.tool_button.setFixedWidth(160)
+        self.tool_button.setObjectName("picker")
+
+        bar, gap = window.addToolBar("Tools"), QWidget()
         bar.setMovable(False)
         bar.toggleViewAction().setVisible(False)
-        for actions in (opening, viewing):
-            bar.addActions(actions)
-            bar.addSeparator()
-        bar.addWidget(theme.label("Panes", "quiet"))
-        bar.addActions(layouts)
-        bar.addSeparator()
-        gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        for widget in (
-            theme.label("Overlays", "quiet"),
+        for count, action in self.layouts.items():
+            action.setIconText(str(count))
+        quiet = partial(theme.label, role="quiet")
+        parts: list[QAction | QWidget] = [
+            *self._in_bar,
+            quiet("Tool"),
+            self.tool_button,
+            quiet("Panes"),
+            *self.layouts.values(),
+            quiet("Overlays"),
             self.opacity,
             gap,
-            theme.label("Task", "quiet"),
+            quiet("Task"),
             self.task,
-        ):
-            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            bar.addWidget(widget)
+        ]
+        for part in parts:
+            if isinstance(part, QAction):
+                bar.addAction(part)
+            else:
+                part.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+                bar.addWidget(part)

@@ -3,99 +3,114 @@
 import os
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from core.desk import Change, Desk
-from core.errors import describe
-from core.images import find_images, formats
+from core.images import formats
 from core.methods import geometry
+from core.navigator import Navigator
 from core.tasks import all_kinds
 from core.types import Array
-from core.worker import Priority, Stamp
 from viewer.window import theme
+from viewer.window.comparison import Comparison
 from viewer.window.controls import Controls
 from viewer.window.measurement_panel import MeasurementPanel
 from viewer.window.opinion_panel import OpinionPanel
 from viewer.window.panes import PaneGrid
+from viewer.window.settings import Settings
 from viewer.window.status_bar import StatusBar
+from viewer.window.survey_panel import SurveyPanel
+from viewer.window.tag_browser import TagBrowser
+from viewer.window.tools import Tools
 from viewer.window.view_state import ViewState
 from viewer.window.worklist import Worklist
 
+_CINE_MILLISECONDS = 80
+
 
 class MainWindow(QMainWindow):
-    """The worklist, the panes and the panel."""
+    """The worklist, the panes and the panel. Without `settings`, nothing is remembered."""
 
     _woken = Signal()
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, settings: Settings | None = None) -> None:
         super().__init__()
-        self.desk, self.state = desk, ViewState()
-        self._listing: Stamp | None = None
-        self._empty_text = _welcome()
-        self.worklist, self.grid = Worklist(desk.workers), PaneGrid(desk, self.state)
-        self.opinions, self.measurements = OpinionPanel(desk), MeasurementPanel(desk)
-        self.message, self.status = theme.label(role="welcome"), StatusBar(self.state)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.desk, self.settings, self.state, self.navigator = desk, settings, ViewState(), Navigator(desk)
+        self._viewed: object = None
+        self.worklist, self.grid, self.comparison = (
+            Worklist(desk.workers),
+            PaneGrid(desk, self.state),
+            Comparison(self.state),
+        )
+        self.survey, self.measurements, self.tags = (
+            SurveyPanel(desk),
+            MeasurementPanel(desk),
+            TagBrowser(desk, self.state),
+        )
+        self.opinions, self.status = OpinionPanel(desk, self.survey), StatusBar(self.state)
+        self.message, self.tools = theme.label(role="welcome"), Tools(self)
+        self.cine = QTimer(self, interval=_CINE_MILLISECONDS)
         self.controls = Controls(self)
         self._lay_out()
-
-        self.worklist.chosen.connect(self._choose)
-        self.grid.menu.connect(self.controls.pop_up)
-        self.grid.region_drawn.connect(self._measure)
-        self.tabs.currentChanged.connect(self.measurements.refresh)
-        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        desk.changed, desk.workers.wake = self._refresh, self._woken.emit
+        self._connect()
+        if settings is not None:
+            settings.restore(self)
         self._refresh("case")
         self._woken.emit()  # results may have arrived while Qt was starting
 
     def _lay_out(self) -> None:
-        self.centre, self.tabs, splitter = QStackedWidget(), QTabWidget(documentMode=True), QSplitter()
+        self.centre, self.tabs, self.splitter, self._images = (
+            QStackedWidget(),
+            QTabWidget(documentMode=True),
+            QSplitter(),
+            QWidget(),
+        )
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.centre.addWidget(self.message)
         self.centre.addWidget(self.grid)
-        self.tabs.addTab(self.opinions, "Opinion")
-        self.tabs.addTab(self.measurements, "Measurements")
+        self._images.setLayout(side_by_side := theme.row(self.comparison, self.centre))
+        side_by_side.setStretch(1, 1)
+        for page, name in (
+            (self.opinions, "Opinion"),
+            (self.measurements, "Measurements"),
+            (self.tags, "Tags"),
+        ):
+            self.tabs.addTab(page, name)
         self.tabs.setMinimumWidth(330)
-        for widget in (self.worklist, self.centre, self.tabs):
-            splitter.addWidget(widget)
-        splitter.setStretchFactor(1, 1)
-        splitter.setChildrenCollapsible(False)
-        splitter.setSizes([190, 1000, 380])
+        for widget in (self.worklist, self._images, self.tabs):
+            self.splitter.addWidget(widget)
+        self.splitter.setStretchFactor(1, 1)
+        self.splitter.setChildrenCollapsible(False)
+        self.splitter.setSizes([210, 1000, 380])
         self.worklist.hide()
-        self.setCentralWidget(splitter)
+        self.setCentralWidget(self.splitter)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         room = self.screen().availableSize()
         self.resize(max(min(1560, room.width()), 1100), min(980, max(room.height(), 640)))
 
-    @property
-    def settled(self) -> bool:
-        """Whether the panes and the ensemble's opinions are complete."""
-        return self._listing is None and (self.desk.case is None or self.desk.case.settled)
+    def _connect(self) -> None:
+        desk, go = self.desk, self.navigator
+        self.worklist.chosen.connect(go.go_to)
+        self.survey.slice_chosen.connect(lambda index: go.go_to(go.number, index))
+        self.grid.scrolled.connect(go.scroll)
+        self.grid.menu.connect(self.controls.pop_up)
+        self.grid.region_drawn.connect(self._measure)
+        self.comparison.dismiss.clicked.connect(self.toggle_prior)
+        self.cine.timeout.connect(self._play)
+        self.tabs.currentChanged.connect(lambda: self._refresh("measurements"))
+        self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        go.listed, go.moved = lambda: self.worklist.fill(go.series), lambda: self.worklist.mark(go.number)
+        desk.changed, desk.workers.wake = self._refresh, self._woken.emit
 
-    def open_paths(self, paths: Sequence[str]) -> None:
-        """List some files and folders in place of the present ones, and open the first image."""
-        if not paths:
-            return
-
-        def listed(files: list[str] | Exception) -> None:
-            self._listing = None
-            self._empty_text = (
-                theme.sentence(describe(files))
-                if isinstance(files, Exception)
-                else f"There are no images in {', '.join(paths)}."
-            )
-            self.worklist.fill([] if isinstance(files, Exception) else files)
-            if not self.worklist.paths:
-                self.desk.open(None)
-
-        if self._listing is not None:
-            self._listing.cancel()
-        self._listing = Stamp()
-        self.desk.workers.submit(
-            self._listing, Priority.IMAGE, lambda: list(find_images(paths)), listed, listed
-        )
+    def open_paths(self, paths: Sequence[str], started: bool = False) -> None:
+        """Put some files, folders and archives in place of the present ones."""
+        if paths:
+            self.navigator.open(paths, started)
+            if self.settings is not None:
+                self.settings.remember([os.path.abspath(paths[0])])
 
     def choose_files(self) -> None:
         """Ask for files to open."""
@@ -111,12 +126,32 @@ class MainWindow(QMainWindow):
         if folder := QFileDialog.getExistingDirectory(self, "Open a folder of images", self._folder()):
             self.open_paths([folder])
 
-    def reset(self) -> None:
-        """Leave the region tool if it is on; otherwise show the image as it opened."""
-        if self.state.drawing:
-            self.controls.region.setChecked(False)
-        else:
-            self.state.reset()
+    def show_tab(self, number: int) -> None:
+        """Bring a page of the side panel to the front."""
+        self.tabs.setCurrentIndex(number)
+
+    def toggle_cine(self) -> None:
+        """Play the series in a loop, or stop."""
+        if self.cine.isActive():
+            self.cine.stop()
+        elif self.desk.case and len(self.desk.case.series.sources) > 1:
+            self.cine.start()
+
+    def toggle_prior(self) -> None:
+        """Keep the open image on the left while another is opened, or let it go."""
+        case = self.desk.case
+        self.comparison.pin(case if self.comparison.isHidden() and case and case.image else None)
+        self._refresh("markup")
+
+    def toggle_identity(self) -> None:
+        """Hide or show names, ids, dates and file names everywhere. Text burnt into the pixels stays."""
+        self.state.anonymous = not self.state.anonymous
+        self.worklist.hide_identity(self.state.anonymous)
+        self.status.hint.setText(
+            "Text that is burnt into the pixels cannot be hidden." * self.state.anonymous
+        )
+        self.state.changed.emit()
+        self._refresh("markup")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         """Accept local files."""
@@ -129,56 +164,75 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Stop the workers before any widget that they report to is gone."""
+        if self.settings is not None and self.isVisible():
+            self.settings.save(self)
         self.hide()
+        self.cine.stop()
+        self.navigator.stop()
         self.desk.close()
         super().closeEvent(event)
 
     def _folder(self) -> str:
         return os.path.dirname(self.desk.case.path) if self.desk.case else ""
 
-    def _choose(self, path: str, following: str | None) -> None:
-        case = self.desk.case
-        if case is None or case.path != path or case.settled:  # the first image opens before the window does
-            self.desk.open(path)
-        if following:
-            self.desk.prefetch(following)
-
     def _measure(self, box: Array | None) -> None:
-        self.controls.region.setChecked(False)
         self.desk.measure(geometry.WHOLE if box is None else box)
-        self.tabs.setCurrentWidget(self.measurements)
-        self.grid.refresh()
+        if not (self.state.image and self.state.image.slide):
+            self.tabs.setCurrentWidget(self.measurements)
+
+    def _play(self) -> None:
+        if (case := self.desk.case) and (case.loaded or case.error):  # a slow file is waited for
+            self.navigator.scroll(1, loop=True)
 
     def _deliver(self) -> None:
         self.desk.workers.deliver()
-        self.status.activity.setText("" if self.desk.workers.idle else "working…")
 
     def _refresh(self, change: Change) -> None:
-        case = self.desk.case
-        image = case.image if case else None
-        if change in ("case", "image"):
-            self.state.show(image)
-            self.setWindowTitle(f"{case.name} - Consilium".replace("[*]", "[*][*]") if case else "Consilium")
-            unreadable = case is not None and case.error is not None
-            self.message.setText(
-                f"Cannot open {case.name}\n\n{theme.sentence(case.error)}"
-                if case and case.error
-                else self._empty_text
-            )
-            self.centre.setCurrentWidget(self.message if case is None or unreadable else self.grid)
-            for index, preset in enumerate(self.controls.presets):
-                preset.setEnabled(image is not None and index < len(image.contrasts))
+        if change == "tiles":
+            self.state.changed.emit()
+            return
+        if change in ("case", "image", "tasks", "markup"):
+            self._describe_case()
         if change != "opinion":
             self.grid.refresh()
+            self.survey.refresh()
+        if change not in ("opinion", "view", "survey"):
             self.measurements.refresh()
-        if change not in ("view", "measurements"):
+            self.tags.refresh()
+        if change in ("case", "image", "tasks", "opinion"):
             self.opinions.refresh()
+
+    def _describe_case(self) -> None:
+        case, state = self.desk.case, self.state
+        image, series = (case.image, case.series) if case else (None, None)
+        if image is not state.image:
+            state.show(image, same_series=series is self._viewed)
+            self.controls.name_presets([each.name for each in image.contrasts] if image else [])
+        if series is not self._viewed:
+            self._viewed = series
+            self.cine.stop()
+        name = "this file" if case is None or state.anonymous else case.name
+        self.setWindowTitle(
+            "Consilium" if case is None or state.anonymous else f"{name} - Consilium".replace("[*]", "[*][*]")
+        )
+        failure = case.error if case and image is None else None
+        problem = self.navigator.problem and (
+            "Nothing could be opened." if state.anonymous else theme.sentence(self.navigator.problem)
+        )
+        self.message.setText(
+            f"Cannot open {name}\n\n{theme.sentence(failure)}" if failure else problem or _welcome()
+        )
+        self.centre.setCurrentWidget(self.message if case is None or failure else self.grid)
+        self.comparison.name_against(case)
+        if image is not None:
+            self.grid.focus(image.slide is not None or not self.comparison.isHidden())
 
 
 def _welcome() -> str:
     *kinds, last = (kind.title for kind in all_kinds())
     return (
         "Drop images or a folder here, or press Ctrl+O.\n\n"
-        f"The models read a {', '.join(kinds)} or {last}.\nFiles can be {', '.join(formats.NAMES)}. "
+        f"The models read a {', '.join(kinds)} or {last}.\nFiles can be {', '.join(formats.NAMES)} or "
+        "whole slides.\n"
         "Nothing leaves this computer."
     )

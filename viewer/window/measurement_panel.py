@@ -2,12 +2,13 @@
 
 from html import escape
 
-from PySide6.QtWidgets import QPushButton, QTextBrowser, QWidget
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QTextBrowser, QWidget
 
 from core.desk import Desk
 from core.measurements import Group
 from core.methods import geometry
 from viewer.window import theme
+from viewer.window.histogram import Histogram
 
 
 class MeasurementPanel(QWidget):
@@ -20,7 +21,9 @@ class MeasurementPanel(QWidget):
         self.scope, self.whole = theme.label(role="small"), QPushButton("Whole image")
         self.whole.clicked.connect(lambda: desk.measure(geometry.WHOLE))
         self.text = QTextBrowser(openLinks=False)
-        self.setLayout(theme.column(theme.row(self.scope, self.whole), self.text, margin=8))
+        self.histogram = Histogram()
+        self.setLayout(theme.column(theme.row(self.scope, self.whole), self.histogram, self.text, margin=8))
+        self.histogram.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def refresh(self) -> None:
         """Bring the panel up to date with the case."""
@@ -40,6 +43,7 @@ class MeasurementPanel(QWidget):
                 if isinstance(found, str)
                 else "".join(map(_section, found or ()))
             )
+        self.histogram.follow(case if self.isVisible() else None)
         if self.isVisible() and case and not case.measuring:
             self._desk.measure()
 

@@ -18,7 +18,7 @@ from viewer.window.task_card import TaskCard
 class OpinionPanel(QScrollArea):
     """Cards are made anew for each case, so nothing of one image can linger beside the next."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, survey: QWidget) -> None:
         super().__init__(widgetResizable=True)
         self._desk, self._case = desk, desk.case
         self.cards: dict[Task, TaskCard] = {}
@@ -34,6 +34,7 @@ class OpinionPanel(QScrollArea):
         self._footnote, self._cards = theme.label(wording.NOT_A_RISK, "small"), theme.column()
         buttons = theme.row(self.yes, self.no, self.force, stretch=-1)
         layout = theme.column(
+            survey,
             self.headline,
             self.message,
             buttons,
@@ -63,7 +64,7 @@ class OpinionPanel(QScrollArea):
         theme.set_text(self.message, message)
         self.yes.setVisible(bool(case and case.question))
         self.no.setVisible(bool(case and case.question and not case.declined))
-        self.force.setVisible(bool(case and case.objection and not case.forced))
+        self.force.setVisible(bool(case and case.objection and not case.forced and headline))
         notices = list(case.image.notices) if case and case.image else []
         if case is not None:
             for task in case.asked:
@@ -89,6 +90,8 @@ def _status(case: Case | None) -> tuple[str | None, str | None]:
         return None, "The models' opinions will appear here."
     if case.error:
         return "No opinion", theme.sentence(case.error)
+    if case.image and case.image.slide:
+        return None, None
     if case.tasks is None:
         return None, "Checking what kind of image this is…"
     if case.question:

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QSizePolicy, QWidget
 
 from core.case import Case, Drawn
 from core.desk import Desk
-from core.methods import geometry
 from core.steps import Step
 from core.steps.common import ORIGINAL
 from viewer.window import theme
 from viewer.window.canvas import Canvas
+from viewer.window.drawing import Drawing
 from viewer.window.gestures import Gestures
 from viewer.window.legend import Legend
 from viewer.window.view_state import ViewState
@@ -33,13 +33,13 @@ class Pane(QWidget):
 
     def __init__(self, desk: Desk, state: ViewState, default: str) -> None:
         super().__init__()
-        self._desk, self._default, self._picked = desk, default, default
+        self._desk, self._default, self.picked = desk, default, default
         self.picker = QComboBox(maxVisibleItems=30)
         self.picker.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.picker.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.picker.activated.connect(self._pick)
         self.canvas, self.legend = Canvas(state), Legend()
-        self.gestures = Gestures(self.canvas)
+        self.gestures = Gestures(self.canvas, Drawing(self.canvas, desk.edit))
         self.setLayout(theme.column(self.picker, self.canvas, self.legend, spacing=0))
         self._offered: dict[str, Step] = {}
 
@@ -47,19 +47,23 @@ class Pane(QWidget):
         """Show what the case has for this pane, and ask for it if that is nothing yet."""
         case = self._desk.case
         if case is None or self.isHidden():
-            self.canvas.display(None, None, "", geometry.WHOLE)
+            self.canvas.display(None)
             return
         steps = case.steps()
-        key = self._picked if self._picked in steps or case.tasks is None else self._default
+        key = self.picked if self.picked in steps or case.tasks is None else self._default
         self._offer(steps, key)
         step = steps.get(key)
         if step is not ORIGINAL:
             self._desk.request_view(key)
         view = case.views.get(key)
         drawn = view if isinstance(view, Drawn) else None
-        base = case.loaded.pyramid if case.loaded and (drawn or step is ORIGINAL) else None
-        message = "" if base else theme.sentence(view) if isinstance(view, str) else _absence(case, step)
-        self.canvas.display(base, drawn, message, case.region)
+        ready = case.loaded is not None and (drawn is not None or step is ORIGINAL)
+        self.canvas.display(
+            case if ready else None,
+            drawn,
+            theme.sentence(view) if isinstance(view, str) else _absence(case, step),
+        )
+        self.canvas.survey, self.gestures.in_series = self._desk.reviews.survey, len(case.series.sources) > 1
         self.legend.explain(drawn.layer if drawn else None)
 
     def _offer(self, steps: dict[str, Step], key: str) -> None:
@@ -80,8 +84,15 @@ class Pane(QWidget):
         self.picker.setToolTip(f"<p>{html.escape(steps[key].explanation)}</p>" if key in steps else "")
 
     def _pick(self) -> None:
-        self._picked = self.picker.currentData()
+        self.picked = self.picker.currentData()
         self.refresh()
+
+
+def step_choice(box: QComboBox, by: int) -> None:
+    """Choose a box's next or previous entry, as if by hand."""
+    if box.count():
+        box.setCurrentIndex((box.currentIndex() + by) % box.count())
+        box.activated.emit(box.currentIndex())
 
 
 def _absence(case: Case, step: Step | None) -> str:
@@ -95,24 +106,45 @@ class PaneGrid(QWidget):
 
     menu = Signal(QPoint)
     region_drawn = Signal(object)
+    scrolled = Signal(int)
 
     def __init__(self, desk: Desk, state: ViewState) -> None:
         super().__init__()
         self.panes = [Pane(desk, state, view) for view in DEFAULT_VIEWS]
-        self._count, self._enlarged = len(self.panes), False
+        self.count, self._enlarged, self._single = len(self.panes), False, False
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
         for pane in self.panes:
             pane.gestures.enlarge.connect(partial(self._toggle, pane))
+            pane.gestures.scrolled.connect(self.scrolled)
             pane.gestures.menu.connect(self.menu)
             pane.gestures.region_drawn.connect(self.region_drawn)
-        self.arrange(self._count)
+        self.arrange(self.count)
 
     def arrange(self, count: int) -> None:
         """Show the first `count` panes."""
-        self._count, self._enlarged = count, False
+        self.count, self._enlarged = count, False
         self._place(self.panes[:count])
+
+    def step_view(self, by: int) -> None:
+        """Go through the views of the pane under the mouse, or else of the first."""
+        shown = [pane for pane in self.panes if not pane.isHidden()]
+        picker = next((pane for pane in shown if pane.underMouse()), shown[0]).picker
+        step_choice(picker, by)
+
+    def ensure_shown(self, view: str) -> None:
+        """Put a view in the last visible pane, unless one shows it already."""
+        shown = [pane for pane in self.panes if not pane.isHidden()]
+        if view not in [pane.picked for pane in shown]:
+            shown[-1].picked = view
+            self.refresh()
+
+    def focus(self, single: bool) -> None:
+        """Give the first pane all the room while a slide or a comparison needs it, and then go back."""
+        if single != self._single:
+            self._single = self._enlarged = single
+            self._place(self.panes[: 1 if single else self.count])
 
     def refresh(self) -> None:
         """Bring every pane up to date with the case."""
@@ -121,7 +153,7 @@ class PaneGrid(QWidget):
 
     def _toggle(self, pane: Pane) -> None:
         self._enlarged = not self._enlarged
-        self._place([pane] if self._enlarged else self.panes[: self._count])
+        self._place([pane] if self._enlarged else self.panes[: self.count])
 
     def _place(self, shown: list[Pane]) -> None:
         columns = COLUMNS[len(shown)]
@@ -130,6 +162,7 @@ class PaneGrid(QWidget):
             if pane in shown:
                 self._grid.addWidget(pane, *divmod(shown.index(pane), columns))
             pane.setVisible(pane in shown)
+            pane.canvas.leading = pane is shown[0]
         for index in range(max(COLUMNS.values())):
             self._grid.setColumnStretch(index, index < columns)
             self._grid.setRowStretch(index, index < len(shown) // columns)

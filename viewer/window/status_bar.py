@@ -1,7 +1,7 @@
 """The pixel under the cursor, the window, the zoom, and the standing notice."""
 
 import numpy as np
-from PySide6.QtWidgets import QStatusBar
+from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
 from core.models.opinion import DISCLAIMER
 from viewer.window import theme
@@ -14,19 +14,22 @@ class StatusBar(QStatusBar):
     def __init__(self, state: ViewState) -> None:
         super().__init__(sizeGripEnabled=False)
         self._state = state
-        self.pixel, self.view, self.activity = (theme.label(wrap=False) for _ in range(3))
-        self.pixel.setMinimumWidth(270)
-        for widget in (self.pixel, self.view, self.activity):
-            self.addWidget(widget)
+        self.pixel, self.view, self.hint = (theme.label(wrap=False) for _ in range(3))
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.hint.setObjectName("hint")
+        self.pixel.setMinimumWidth(230)
+        for widget in (self.pixel, self.view, self.hint):
+            self.addWidget(widget, int(widget is self.hint))
         self.addPermanentWidget(theme.label(DISCLAIMER, "notice", wrap=False))
         state.changed.connect(self._refresh)
-        state.cursor_moved.connect(self._refresh)
+        state.marks_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         state, image = self._state, self._state.image
         pixel = view = ""
         if image is not None:
-            pixel = f"{image.shape[1]} x {image.shape[0]} pixels"
+            rows, columns = (image.slide.rows, image.slide.columns) if image.slide else image.shape
+            pixel = f"{columns} x {rows} pixels"
             view = (
                 f"window {state.contrast.width:.5g}, level {state.contrast.centre:.5g}    zoom "
                 f"{state.zoom:.1f}x"
@@ -36,5 +39,7 @@ class StatusBar(QStatusBar):
                 row, column = (state.cursor[::-1] * image.shape).astype(int)
                 values = ", ".join(f"{value:g}" for value in np.atleast_1d(image.values[row, column]))
                 pixel = f"row {row}, column {column}: {values}"
+                if image.slide:
+                    pixel = "row {:.0f}, column {:.0f}".format(*state.cursor[::-1] * (rows, columns) - 0.5)
         self.pixel.setText(pixel)
         self.view.setText(view)

@@ -7,10 +7,13 @@ from PySide6.QtCore import QObject, Signal
 
 from core.images import Image
 from core.images.display import Contrast, Window
+from core.markup import Mark
 from core.types import Array
 from core.views.layers import OPACITY
 
-_LEAST_ZOOM, _MOST_ZOOM = 0.25, 400
+CLOCKWISE, MIRROR, UPSIDE_DOWN = np.array([[0, -1], [1, 0]]), np.diag([-1, 1]), np.diag([1, -1])
+_MIDDLE, _UPRIGHT = np.array([0.5, 0.5]), np.eye(2)
+_LEAST_ZOOM, _MOST_ZOOM = 0.25, 1000
 _DRAG_SPAN = 300
 """Screen pixels of drag that double the window's width or move its centre by one width."""
 
@@ -21,27 +24,58 @@ class ViewState(QObject):
     `zoom` is relative to the size that fits a pane, so panes of any size show the same part.
     """
 
+    contrast: Contrast
+    centre: Array
+    zoom: float
+
     changed = Signal()
-    cursor_moved = Signal()
+    marks_changed = Signal()
+    """Something drawn over the picture has changed, but not the picture."""
 
     def __init__(self) -> None:
         super().__init__()
         self.image: Image | None = None
         self.cursor: Array | None = None
         self.opacity, self.overlays = OPACITY, True
-        self.drawing = False
+        self.tool, self.brush_pixels, self.anonymous = "", 12, False
+        self.draft: Mark | None = None
+        self.replaced: Mark | None = None
+        """The mark that is being drawn, and the one that it will replace."""
+        self.opened: Contrast | None = None
         self.reset()
 
-    def show(self, image: Image | None) -> None:
-        """Start on another image."""
-        self.image, self.cursor = image, None
-        self.reset()
+    def show(self, image: Image | None, same_series: bool = False) -> None:
+        """Start on another image. Within a series the view is kept, and so is a window that the user set."""
+        self.image, self.draft, self.replaced = image, None, None
+        if not same_series:
+            self.cursor = None
+            self.reset()
+            return
+        if image is not None and (self.opened is None or self.contrast is self.opened):
+            self.contrast = self.opened = image.contrasts[0]
+        self.changed.emit()
 
     def reset(self) -> None:
         """Show the image as it opened."""
-        self.contrast: Contrast = self.image.contrasts[0] if self.image else Window.between(0, 255)
-        self.inverted = False
+        self.contrast = self.image.contrasts[0] if self.image else Window.between(0, 255)
+        self.opened, self.inverted, self.turned = self.contrast, False, np.eye(2, dtype=int)
         self.fit()
+
+    def turn(self, by: Array) -> None:
+        """Rotate or flip what is on screen."""
+        self.turned = by @ self.turned
+        self.changed.emit()
+
+    def follow(self, other: "ViewState") -> None:
+        """Take another state's pan and zoom."""
+        if self.zoom != other.zoom or self.centre is not other.centre:
+            self.centre, self.zoom = other.centre, other.zoom
+            self.changed.emit()
+
+    def sketch(self, draft: Mark | None, replaced: Mark | None = None) -> None:
+        """Show a mark that is not finished."""
+        self.draft, self.replaced = draft, replaced
+        self.marks_changed.emit()
 
     def fit(self) -> None:
         """Show the whole image."""
@@ -52,7 +86,7 @@ class ViewState(QObject):
         """The 2 x 3 map from points of the image to pixels of a pane."""
         rows, columns = self.image.shape if self.image else (1, 1)
         shape = np.array([columns, rows * (self.image.pixel_aspect if self.image else 1)])
-        return centred(shape, (width, height), self.zoom, self.centre)
+        return centred(shape, (width, height), self.zoom, self.centre, self.turned)
 
     def pan(self, shift: Array) -> None:
         """Move the image by a fraction of its size, keeping some of it in view."""
@@ -102,10 +136,16 @@ class ViewState(QObject):
     def point_at(self, cursor: Array | None) -> None:
         """Move the shared cursor; it vanishes outside the image."""
         self.cursor = cursor if cursor is not None and ((cursor >= 0) & (cursor < 1)).all() else None
-        self.cursor_moved.emit()
+        self.marks_changed.emit()
 
 
-def centred(shape: Array, pane: tuple[float, float], zoom: float = 1, centre: Array | float = 0.5) -> Array:
+def centred(
+    shape: Array,
+    pane: tuple[float, float],
+    zoom: float = 1,
+    centre: Array = _MIDDLE,
+    turned: Array = _UPRIGHT,
+) -> Array:
     """The placement of a picture of some (width, height) with its point `centre` in the middle of a pane."""
-    size = shape * max((pane / shape).min(), 1e-6) * zoom
-    return np.column_stack([np.diag(size), np.divide(pane, 2) - centre * size])
+    linear = turned * shape * max((pane / abs(turned @ shape)).min(), 1e-6) * zoom
+    return np.column_stack([linear, np.divide(pane, 2) - linear @ centre])

@@ -1,12 +1,17 @@
 import os
+import zipfile
 
 import cv2
+import nibabel
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image as Pillow
+from PIL import ImageCms
 
 from core.errors import UnreadableImageError
 from core.images import find_images, read_image
+from core.images.series import list_series
 from tests.support import pydicom_file, save_dicom, save_picture
 
 RAMP = np.tile(np.arange(256, dtype=np.uint8), (16, 1))
@@ -63,19 +68,52 @@ def test_causes_are_named(tmp_path):
             read_image(tmp_path / name)
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "dcm"])
+@pytest.mark.parametrize("suffix", ["heic", "jp2"])
+def test_phone_photo_and_jpeg_2000(suffix, tmp_path):
+    colour, path = np.dstack([RAMP, RAMP[:, ::-1], RAMP // 2]), tmp_path / f"a.{suffix}"
+    save_any(path, colour)
+    assert np.abs(read_image(path).display.astype(int) - colour).mean() < 2
+
+
+def test_colour_profile_is_applied(tmp_path):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"TEMP").replace(b"gXYZ", b"rXYZ").replace(b"TEMP", b"gXYZ")
+    path = save_picture(tmp_path / "a.png", np.full((2, 2, 3), (200, 0, 0), np.uint8), icc_profile=swapped)
+    assert read_image(path).display[0, 0] == pytest.approx([0, 200, 0], abs=2)
+
+
+def test_cmyk_is_not_taken_for_rgba(tmp_path):
+    Pillow.new("RGB", (8, 8), (200, 40, 90)).convert("CMYK").save(tmp_path / "a.jpg", quality=98)
+    assert read_image(tmp_path / "a.jpg").display[0, 0] == pytest.approx([200, 40, 90], abs=3)
+
+
+def save_any(path, pixels):
+    if path.suffix == ".heic":
+        pillow_heif.from_pillow(Pillow.fromarray(pixels)).save(path, quality=95)
+    elif path.suffix == ".dcm":
+        save_dicom(path, pixels, bits=8)
+    elif path.suffix == ".nii":
+        nibabel.save(nibabel.Nifti1Image(np.dstack([pixels] * 2), np.eye(4)), path)
+    elif path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(save_picture(path.with_suffix(".png"), pixels), "a.png")
+    else:
+        save_picture(path, pixels)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "jp2", "heic", "dcm", "nii", "zip"])
 def test_random_damage_gives_a_picture_or_a_reason(suffix, tmp_path):
-    path, rng = tmp_path / f"a.{suffix}", np.random.default_rng(0)
-    whole = (save_dicom(path, RAMP, bits=8) if suffix == "dcm" else save_picture(path, RAMP)).read_bytes()
-    refusals = 0
+    save_any(path := tmp_path / f"a.{suffix}", RAMP)
+    whole, rng, refusals = path.read_bytes(), np.random.default_rng(0), 0
     for _ in range(40):
         damaged = np.frombuffer(whole, np.uint8).copy()
         damaged[rng.integers(0, min(len(whole), 600), 4)] = rng.integers(0, 256, 4)
         path.write_bytes(damaged.tobytes())
-        try:
-            assert read_image(path).display.dtype == np.uint8
-        except UnreadableImageError:
-            refusals += 1
+        for series in list_series(find_images([str(path)])):
+            try:
+                assert read_image(*series.sources[-1]).display.dtype == np.uint8
+            except UnreadableImageError:
+                refusals += 1
     assert refusals > 0
 
 

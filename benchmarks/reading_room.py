@@ -1,0 +1,84 @@
+"""Large folders, a large slide, and frame times, on files that are made here."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import imagecodecs
+import pydicom
+import tifffile
+from timing import Row, launch, milliseconds
+
+from core.images import find_images, read_image
+from core.images.series import list_series
+from core.methods import geometry
+
+HERE = Path(__file__).parent
+FILES, SLIDE_SIDE, TILE = 2000, 50_000, 256
+FRAME_MS = 1000 / 60
+
+
+def make_folder(folder: Path, model: Path) -> None:
+    """Twenty series of a hundred copies of one real slice."""
+    folder.mkdir()
+    tags = pydicom.dcmread(model)
+    for number in range(FILES):
+        tags.SeriesInstanceUID, tags.ImagePositionPatient = f"1.2.3.{number // 100}", [0, 0, number % 100]
+        tags.save_as(folder / f"IM{number}")
+
+
+def make_slide(path: Path, field: Path) -> None:
+    """A JPEG pyramid whose every tile is the same piece of a real field."""
+    tile = imagecodecs.jpeg8_encode(read_image(field).display[:TILE, :TILE], 70)
+    with tifffile.TiffWriter(path, bigtiff=True) as file:
+        for level, side in enumerate(SLIDE_SIDE // 4**n for n in range(4)):
+            tiles = (tile for _ in range((-(-side // TILE)) ** 2))
+            file.write(
+                tiles,
+                shape=(side, side, 3),
+                dtype="u1",
+                tile=(TILE, TILE),
+                compression="jpeg",
+                subfiletype=min(level, 1),
+            )
+
+
+def reading_room(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
+    """Each figure beside its yardstick."""
+    folder, slide, large = scratch / "folder", scratch / "slide.tif", scratch / "large.png"
+    if not folder.exists():
+        make_folder(folder, next(options.samples.glob("*-dicom/N2D_0255.dcm")))
+        make_slide(slide, next(options.samples.glob("histology-endometrium-normal-*")))
+        cv2.imwrite(str(large), geometry.resize(read_image(film).values, 3000, 3000))
+
+    def shown(path: Path) -> float:
+        return launch(sys.executable, HERE / "first_picture.py", path).seconds
+
+    yield (
+        "Folder of 2,000 DICOM files: start to first image",
+        shown(folder),
+        "one of them alone",
+        shown(folder / "IM0"),
+        "s",
+    )
+    yield "Slide of 50,000 x 50,000: start to overview", shown(slide), "RG1_UNCR.dcm", shown(film), "s"
+    ours = milliseconds(lambda: list_series(find_images([str(folder)])))
+    yield (
+        "Listing that folder",
+        ours,
+        "a loop of `dcmread`",
+        milliseconds(lambda: all(map(pydicom.dcmread, folder.iterdir()))),
+        "ms",
+    )
+    for name, path in (
+        ("3000 x 3000 film, six panes", large),
+        ("Series, six panes", folder),
+        ("Slide", slide),
+    ):
+        outcome = launch(sys.executable, HERE / "frames.py", path)
+        for action, time in json.loads(outcome.output).items():
+            yield f"{name}: a frame of {action}", time, "60 Hz", FRAME_MS, "ms"
+    yield "Slide: peak memory while panning across it", outcome.megabytes, "the limit", 600, "MB"

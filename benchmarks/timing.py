@@ -1,0 +1,37 @@
+"""Time a program or a call."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+Row = tuple[str, float, str, float, str]
+"""What was measured, our figure, what it is held against, that one's figure, and the unit."""
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def launch(*command: object) -> Outcome:
+    """Run a program to its end."""
+    start = time.perf_counter()
+    arguments = [str(part) for part in command]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(arguments)}")
+    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    """The time that one call takes."""
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)

@@ -1,0 +1,23 @@
+import pytest
+
+from core.desk import Desk
+from tests.viewer.driving import settle
+from viewer.window.main_window import MainWindow
+
+
+@pytest.fixture
+def opened(qtbot, store):
+    windows = []
+
+    def run(*paths, models=store, task=None, settings=None):
+        windows.append(window := MainWindow(Desk(models, task), settings))
+        qtbot.addWidget(window)
+        window.open_paths([str(path) for path in paths])
+        window.show()
+        qtbot.waitUntil(window.isActiveWindow)
+        settle(qtbot, window)
+        return window
+
+    yield run
+    for window in windows:
+        window.close()

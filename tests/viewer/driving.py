@@ -1,0 +1,44 @@
+"""Work the window as a user does."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QApplication, QLabel
+
+Button, Modifier, Key = Qt.MouseButton, Qt.KeyboardModifier, Qt.Key
+
+
+def settle(qtbot, window):
+    qtbot.waitUntil(lambda: window.navigator.settled and window.desk.workers.idle, timeout=60_000)
+
+
+def drag(qtbot, canvas, button, start, end, modifier=Modifier.NoModifier):
+    qtbot.mousePress(canvas.viewport(), button, modifier, QPoint(*start))
+    qtbot.mouseMove(canvas.viewport(), QPoint(*end))
+    qtbot.mouseRelease(canvas.viewport(), button, modifier, QPoint(*end))
+
+
+def pixels(pane):
+    pane.canvas.grab()
+    return pane.canvas.picture.image
+
+
+def texts(widget):
+    return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
+
+
+def trace(qtbot, canvas, *points, modifier=Modifier.NoModifier):
+    """Drag through points of the image."""
+    positions = [canvas.to_widget(np.array(point)).toPoint() for point in points]
+    qtbot.mousePress(canvas.viewport(), Button.LeftButton, modifier, positions[0])
+    for position in positions[1:]:
+        qtbot.mouseMove(canvas.viewport(), position)
+    qtbot.mouseRelease(canvas.viewport(), Button.LeftButton, modifier, positions[-1])
+
+
+def wheel(canvas, notches, at=(80, 130), modifier=Modifier.NoModifier):
+    at, turn = QPointF(*at), QPoint(0, 120 * notches)
+    event = QWheelEvent(
+        at, at, QPoint(), turn, Button.NoButton, modifier, Qt.ScrollPhase.NoScrollPhase, False
+    )
+    QApplication.sendEvent(canvas.viewport(), event)
