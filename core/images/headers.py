@@ -1,6 +1,8 @@
 """The few tags that place a DICOM file in its series, read without building a whole data set."""
 
+import io
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -38,6 +40,7 @@ _WANTED: list[Any] = list(_TAGS.values())
 _LAST = max(_WANTED)
 _SYNTAX = struct.pack("<HH2s", 2, 0x10, b"UI")
 _META_START = 144
+_USUAL_HEADER_BYTES = 16384
 
 
 @dataclass(frozen=True)
@@ -65,26 +68,38 @@ class Header:
 
 
 def read_header(file: BinaryIO, start: bytes) -> Header:
-    """Read from a file whose first bytes are `start`."""
+    """Read from the beginning of a file, whose first bytes are `start`."""
     at = start.find(_SYNTAX)
     syntax = start[at + 8 :][: start[at + 6]].rstrip(b"\x00 ").decode() if at > 0 else ""
-    elements: Any
+    elements: Any = None
     if start[128:138] == b"DICM\x02\x00\x00\x00UL" and syntax not in (
         "",
         uid.ExplicitVRBigEndian,
         uid.DeflatedExplicitVRLittleEndian,
     ):
-        file.seek(_META_START + int.from_bytes(start[140:_META_START], "little"))
-        implicit = syntax == uid.ImplicitVRLittleEndian
-        elements = data_element_generator(
-            file, implicit, True, lambda tag, *_: int(tag) > _LAST, specific_tags=_WANTED
+        first, implicit = (
+            _META_START + int.from_bytes(start[140:_META_START], "little"),
+            syntax == uid.ImplicitVRLittleEndian,
         )
+        # pydicom asks for its position at every element, which is cheap only in memory.
+        head = io.BytesIO(file.read(_USUAL_HEADER_BYTES))
+        with suppress(Exception):  # a longer header is cut short there
+            elements = _scan(head, first, implicit)
+        if not elements or head.tell() > _USUAL_HEADER_BYTES - 16:
+            elements = _scan(file, first, implicit)
     else:
         check_inflated_size(file)
         elements = pydicom.dcmread(
             file, force=True, stop_before_pixels=True, specific_tags=_WANTED
         ).elements()
     return Header({int(element.tag): _as_bytes(element.value) for element in elements})
+
+
+def _scan(file: BinaryIO, first: int, implicit: bool) -> list[Any]:
+    file.seek(first)
+    return list(
+        data_element_generator(file, implicit, True, lambda tag, *_: int(tag) > _LAST, specific_tags=_WANTED)
+    )
 
 
 def _as_bytes(value: object) -> bytes:

@@ -32,7 +32,7 @@ class Slide:
         self._file.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
         self._profile = self._file.color_profile and self._file.color_profile.tobytes()
         self.columns, self.rows = self._file.dimensions
-        self.level_count = self._file.level_count
+        self.level_sides = [max(size) for size in self._file.level_dimensions]
         microns = float(self._file.properties.get(openslide.PROPERTY_NAME_MPP_X) or 0)
         # A plain TIFF often carries a printer's resolution, which is no scale.
         self.microns = microns if _PLAUSIBLE_MICRONS[0] <= microns <= _PLAUSIBLE_MICRONS[1] else None
@@ -77,7 +77,7 @@ def open_slide(path: str) -> Slide | None:
     slide = Slide(path)
     plain = (
         vendor == "generic-tiff"
-        and slide.level_count == 1
+        and len(slide.level_sides) == 1
         and max(slide.rows, slide.columns) <= _PLAIN_PICTURE_SIDE
     )
     return None if plain else slide
@@ -92,7 +92,11 @@ def _is_deep(path: str) -> bool:
 
 def overview(slide: Slide) -> Frames:
     """The slide as one small picture that knows where its detail is."""
-    scale = min(1, OVERVIEW_SIDE / max(slide.rows, slide.columns))
+    # A level that is nearly large enough is far quicker than shrinking the one below it.
+    side = min(
+        (each for each in slide.level_sides if each >= OVERVIEW_SIDE / 2), default=slide.level_sides[0]
+    )
+    scale = min(side, OVERVIEW_SIDE) / slide.level_sides[0]
     rows, columns = (max(1, round(side * scale)) for side in (slide.rows, slide.columns))
     spacing = slide.microns and (
         slide.microns * slide.rows / rows / 1000,

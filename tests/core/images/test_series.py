@@ -33,6 +33,14 @@ def test_slices_follow_their_positions_and_echoes_stay_apart(tmp_path):
     assert (first.patient, first.study) == ("Test Case  ID77", "2020-01-31")
 
 
+def test_long_private_header_does_not_hide_the_series(tmp_path):
+    for path in save_slices(tmp_path, [2, 1]):
+        tags = dcmread(path)
+        tags.private_block(0x0019, "maker", create=True).add_new(1, "OB", bytes(40_000))
+        tags.save_as(path)
+    assert [heights(series) for series in listed(tmp_path)] == [[1, 2]]
+
+
 def test_without_positions_the_instance_number_orders(tmp_path):
     for number in (2, 10, 1):
         save_slices(tmp_path / f"{10 - number}", [number], InstanceNumber=number, ImagePositionPatient=None)
