@@ -80,14 +80,6 @@ class Desk:
         """Read an image that is likely to be opened next."""
         self.workers.submit(self._stamp, Priority.PREFETCH, partial(self.shelf.load, source))
 
-    def warm_up(self) -> None:
-        """Let the models start on the open image before anyone is there to take deliveries."""
-        if self.case is not None:
-            source, task = self.case.source, self.task
-            self.workers.submit(
-                self._stamp, Priority.TRIAGE, lambda: self.shelf.load(source).examination.opinions(task)
-            )
-
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition, or with None return to it."""
         self.task = task

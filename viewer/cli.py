@@ -1,5 +1,6 @@
 """The `consilium` command: parse the arguments and hand over to one command's module."""
 
+import gc
 import importlib
 import io
 import os
@@ -22,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
+        # Imports make many lasting objects and no garbage, so early collections would only cost time.
+        gc.set_threshold(50_000)
         status: int = importlib.import_module(f"viewer.commands.{options.command}").run(options)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -48,7 +48,7 @@ TASK = Task(
             "DINOv2",
             SMALL,
             _LUNGS,
-            Recipe("dinov2-thinned", _VARIATION, 3, 8e-4, batch=16, integer=True),
+            Recipe("dinov2-thinned", _VARIATION, 2, 8e-4, batch=16, integer=True),
         ),
         Network(
             "efficientnet",

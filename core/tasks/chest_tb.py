@@ -13,7 +13,7 @@ EDGE = EDGES.on(TOGGLE.on(ENHANCED), sigma=1.0, low=30.0, high=70.0)
 
 _MILD = replace(VARIATION, zoom=(0.9, 1.2), tone=0.7, softest=0.5)
 _VGG = Recipe("vgg16", _MILD, 7, 1e-4, batch=8, integer=True)
-_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8, flips=2)
+_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8, flips=2, integer=True)
 
 
 def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:

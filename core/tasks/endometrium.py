@@ -138,7 +138,7 @@ TASK = Task(
             "DINOv2",
             FRAME,
             _field(FRAME, 224, 294),
-            Recipe("dinov2-thinned", _VARIATION, 7, 1e-3, batch=16, flips=2, integer=True),
+            Recipe("dinov2-thinned", _VARIATION, 6, 1e-3, batch=16, flips=2, integer=True),
         ),
         Network(
             "efficientnet",

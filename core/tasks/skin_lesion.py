@@ -106,7 +106,7 @@ TASK = Task(
             "DINOv2",
             FRAME,
             FRAME,
-            Recipe("dinov2-thinned", _VARIATION, 3, 1e-3, batch=24, flips=2, integer=True),
+            Recipe("dinov2-thinned", _VARIATION, 2, 1e-3, batch=24, flips=2, integer=True),
         ),
         Network(
             "efficientnet",

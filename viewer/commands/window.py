@@ -1,4 +1,4 @@
-"""`consilium`: open the window. The file and the models start loading before Qt does."""
+"""`consilium`: open the window. The first file starts loading before Qt does."""
 
 import importlib.util
 from argparse import Namespace
@@ -19,7 +19,6 @@ def run(options: Namespace) -> int:
     try:
         if (first := next(find_images(paths), None)) is not None:
             desk.open(Series((Source(first),)))
-            desk.warm_up()
         check_desktop(headless_allowed=options.screenshot is not None)
         from viewer.window.application import show
 

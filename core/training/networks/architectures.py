@@ -15,7 +15,7 @@ from core.training.networks.trunks import Dino, Trunk
 
 Outputs = dict[str, Tensor]
 
-_CENTRED_GAIN = 8
+_CENTRED_GAIN = 3
 """Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
 
 

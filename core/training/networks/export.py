@@ -24,6 +24,7 @@ from core.types import Array
 
 _INPUT = "picture"
 _SMALLEST_HALVED = 256
+_INTEGER_OPERATIONS = ("Conv", "Relu", "MaxPool", "AveragePool", "Concat")
 
 
 def export(
@@ -102,9 +103,7 @@ def _to_integer(
                 model, path, ["MatMul"], per_channel=True, nodes_to_quantize=products
             )
         else:
-            trunk = [node.name for node in model.graph.node if node.op_type in ("Conv", "Relu", "MaxPool")][
-                :-1
-            ]
+            trunk = [node.name for node in model.graph.node if node.op_type in _INTEGER_OPERATIONS][:-1]
             quantization.quantize_static(
                 model,
                 path,

@@ -24,11 +24,12 @@ from core.training.dataset import Sample
 from core.training.examples import UNKNOWN, Examples
 from core.training.networks.architectures import ARCHITECTURES, Outputs
 from core.training.networks.rounding import is_coded, snap
+from core.training.networks.trunks import Dino
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
 _ROUNDED_FROM = 0.9
-"""From this share of training the large weights rest on the 8-bit grid, and the others adapt to them."""
+"""From this share of training the network runs as it will ship, and the small weights adapt to that."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,9 @@ def _descend(
             rounded = True
             for large in coded:
                 snap(large)
+            for part in model.modules():
+                if isinstance(part, Dino):
+                    part.thinned = False
         pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
         with mixed_precision(device):
             outputs = model(pictures)

@@ -94,12 +94,12 @@ class Dino(Trunk):
     """DINOv2-small for one input size, with its patch tokens as the feature map.
 
     If `thinned`, training skips one in every four rows and columns of patches, which nearly
-    halves its cost.
+    halves its cost and regularises it. The end of training sees every patch.
     """
 
     def __init__(self, shape: tuple[int, int], adapted: bool, thinned: bool = False) -> None:
-        super().__init__("dinov2", img_size=shape, drop_path_rate=0.1)
-        self._thinned = thinned
+        super().__init__("dinov2", img_size=shape, drop_path_rate=0 if thinned else 0.1)
+        self.thinned = thinned
         self.model.pos_embed.requires_grad_(False)
         self.model.cls_token.requires_grad_(False)
         fixed = len(self.model.blocks) - ADAPTED_BLOCKS * adapted
@@ -120,7 +120,7 @@ class Dino(Trunk):
         """The class token, then the patch tokens as a map."""
         model, grid = self.model, self.model.patch_embed.grid_size
         patches = (model.patch_embed(self.normalised(pictures)) + model.pos_embed[:, 1:]).unflatten(1, grid)
-        if self.training and self._thinned:
+        if self.training and self.thinned:
             rows, columns = (torch.arange(side) % 4 != torch.randint(4, ()) for side in grid)
             patches = patches[:, rows][:, :, columns]
         first = (model.cls_token + model.pos_embed[:, :1]).expand(len(patches), -1, -1)
