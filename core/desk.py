@@ -71,7 +71,7 @@ class Desk:
         ):
             self.case.series, self.case.index = series, index
             self.reviews.clear()
-            self._review_series(self.case)
+            self.reviews.consider(series, self.task)
             self.changed("tasks")
         else:
             self.open(series, index)
@@ -192,11 +192,6 @@ class Desk:
             self._keeper("tiles", partial(pyramid.keep, tile)),
         )
 
-    def _review_series(self, case: Case) -> None:
-        task = next((task for task in case.asked if task.kind.stacked and not case.objection), None)
-        if task and len(case.series.sources) > 1 and self.reviews.survey is None:
-            self.reviews.of_series(case.series, task)
-
     def _triaged(
         self, case: Case, examination: Examination, triage: tuple[tuple[Task, ...], str | None]
     ) -> None:
@@ -207,7 +202,7 @@ class Desk:
         case.question = next(filter(None, (task.confirmation for task in unconfirmed)), None)
         for task in case.asked:
             self._ask(case, examination, task)
-        self._review_series(case)
+        self.reviews.consider(case.series, self.task)
         self.changed("tasks")
 
     def _ask(self, case: Case, examination: Examination, task: Task) -> None:

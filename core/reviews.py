@@ -12,7 +12,7 @@ from core.models.store import ModelStore
 from core.survey import MAX_FIELDS, Survey, cut_fields
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
-from core.worker import Workers
+from core.worker import Priority, Stamp, Workers
 
 
 def slide_task() -> Task:
@@ -26,12 +26,15 @@ class Reviews:
     def __init__(self, store: ModelStore, workers: Workers, changed: Callable[[], None]) -> None:
         self._store, self._workers, self._changed = store, workers, changed
         self.survey: Survey | None = None
+        self._considering: Stamp | None = None
         self._judge: Callable[[int], Opinion] | None = None
 
     def clear(self) -> None:
         """Stop and forget."""
         self.stop()
-        self.survey = self._judge = None
+        if self._considering is not None:
+            self._considering.cancel()
+        self.survey = self._judge = self._considering = None
         self._changed()
 
     def stop(self) -> None:
@@ -46,9 +49,23 @@ class Reviews:
             self.survey.start(self._workers, self._judge, self._changed)
             self._changed()
 
-    def of_series(self, series: Series, task: Task) -> None:
-        """Score every slice."""
-        self._begin(Survey(task, len(series.sources)), lambda index: read_image(*series.sources[index]))
+    def consider(self, series: Series, chosen: Task | None) -> None:
+        """Score every slice if a task reads such series. The middle slice decides, as the ends are often empty."""
+
+        def triage() -> tuple[tuple[Task, ...], str | None]:
+            return Examination(read(len(series.sources) // 2), self._store).triage(chosen)
+
+        def read(index: int) -> Image:
+            return read_image(*series.sources[index])
+
+        def begin(outcome: tuple[tuple[Task, ...], str | None]) -> None:
+            tasks, objection = outcome
+            if not objection and tasks[0].kind.stacked:
+                self._begin(Survey(tasks[0], len(series.sources)), read)
+
+        if len(series.sources) > 1 and self._considering is None:
+            self._considering = Stamp()
+            self._workers.submit(self._considering, Priority.RESULT, triage, begin)
 
     def of_slide(self, case: Case) -> None:
         """Score the tissue in a slide's region, cut into fields at the training images' scale."""

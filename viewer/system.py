@@ -17,6 +17,13 @@ def check_desktop(headless_allowed: bool) -> None:
     if sys.platform != "linux":
         return
     environment = os.environ
+    if (
+        "cv2" in Path(environment.get("QT_QPA_PLATFORM_PLUGIN_PATH", "")).parts
+    ):  # that build sets it on import
+        raise ConsiliumError(
+            "opencv-python brings a Qt of its own, which breaks ours; "
+            "uninstall it and reinstall opencv-python-headless"
+        )
     if not any(environment.get(name) for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")):
         if not headless_allowed:
             raise ConsiliumError("there is no display to open a window on; `consilium analyze` needs none")

@@ -63,6 +63,17 @@ def test_wheel_and_keys_scroll_a_series_and_keep_the_view(opened, qtbot, tmp_pat
     qtbot.waitUntil(lambda: window.desk.case.index == 0)
 
 
+def test_window_set_on_one_series_never_reaches_the_next(opened, qtbot, tmp_path):
+    save_slices(tmp_path / "a", [10, 20])
+    save_slices(tmp_path / "b", [900], SeriesInstanceUID="1.2.4", SeriesNumber=2)
+    window = opened(tmp_path)
+    trace(qtbot, window.grid.panes[0].canvas, (0.2, 0.2), (0.8, 0.8))
+    window.navigator.step(1)
+    window.navigator.step(1)  # before the second slice has arrived
+    settle(qtbot, window)
+    assert window.state.contrast is window.state.image.contrasts[0]
+
+
 def test_measure_calibrate_move_undo_and_come_back(opened, qtbot, written, tmp_path, monkeypatch):
     window = opened(*(save_dicom(tmp_path / name, RAMP) for name in "ab"))
     canvas = window.grid.panes[0].canvas
@@ -224,8 +235,6 @@ def test_every_command_has_a_key_of_its_own(opened):
 
 def test_healthy_series_gets_a_summary_and_a_plot_that_jumps(opened, samples, qtbot):
     window = opened(next(samples.glob("*-dicom")))
-    window.navigator.go_to(0, 15)
-    settle(qtbot, window)
     assert len(window.desk.reviews.survey.opinions) == 25
     assert not window.survey.summary.text().startswith("Looks like a tumour")
     plot = window.survey.plot

@@ -68,3 +68,9 @@ def test_missing_library_is_named_with_its_package(library, package):
     advice = explain_missing(f"{library}: cannot open shared object file: No such file or directory")
     assert library in advice
     assert advice.endswith(f"apt install {package}")
+
+
+def test_the_other_opencv_build_is_named(cli, monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM_PLUGIN_PATH", "site-packages/cv2/qt/plugins")
+    status, _, errors = cli()
+    assert (status, "opencv-python-headless" in errors) == (1, True)

@@ -205,7 +205,7 @@ class MainWindow(QMainWindow):
     def _describe_case(self) -> None:
         case, state = self.desk.case, self.state
         image, series = (case.image, case.series) if case else (None, None)
-        if image is not state.image:
+        if image is not state.image or (image is None and series is not self._viewed):
             state.show(image, same_series=series is self._viewed)
             self.controls.name_presets([each.name for each in image.contrasts] if image else [])
         if series is not self._viewed:
