@@ -50,7 +50,7 @@ class Reviews:
             self._changed()
 
     def consider(self, series: Series, chosen: Task | None) -> None:
-        """Score every slice if a task reads such series. The middle slice decides, as the ends are often empty."""
+        """Score every slice if a task reads such series. The middle one decides; the ends are often empty."""
 
         def triage() -> tuple[tuple[Task, ...], str | None]:
             return Examination(read(len(series.sources) // 2), self._store).triage(chosen)

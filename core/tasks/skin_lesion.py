@@ -125,7 +125,6 @@ TASK = Task(
         ),
     ),
     views=(HAIR_MASK, HAIR_REMOVED, CROP, LESION_OUTLINE),
-    outlines=(LESION_OUTLINE,),
     paper=Paper(
         "Abu Owida et al. 2024, doi:10.11591/ijeecs.v36.i1.pp501-508",
         {"cnn-28": 0.952},

@@ -59,6 +59,7 @@ def _allowed(panel: Sequence[Member], budget_ms: float) -> bool:
 
 def calibrate(logits: Array, labels: Array, classes: int) -> Calibration:
     """The scale and biases with the least loss when classes count alike. Rare classes' biases stay small."""
+    logits = logits.astype(np.float64)  # in single precision the optimiser's small steps would vanish
     stiffness = 4 / (classes * np.bincount(labels, minlength=classes).clip(1))
     spread = max(float(logits[:, :classes].std()), 1e-6)
 

@@ -50,7 +50,7 @@ def score_baselines(dataset: Dataset, store: ModelStore, run: Run) -> dict[str, 
         else:
             trunk = Trunk(network.recipe.architecture, num_classes=0).eval()
             pooled = partial(outputs, network, lambda batch: trunk(batch)[-1].mean((2, 3)))
-            probabilities = logistic(pooled(train), labels(train), pooled(samples))
+            probabilities = logistic(pooled(train[::3]), labels(train[::3]), pooled(samples))
         return ranking(task, Measures([sample.group for sample in samples]), labels(samples), probabilities)
 
     sources = {sample.source for sample in dataset.split("train")}

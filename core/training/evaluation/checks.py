@@ -19,7 +19,7 @@ from core.training.perceptrons import logistic
 from core.training.progress import each
 from core.types import Array
 
-_MOST_RESAVED = 200
+_MOST_RESAVED = 150
 _MOST_FOREIGN = 40
 
 

@@ -87,7 +87,7 @@ class Scores:
 def score(
     task: Task, samples: Sequence[Sample], store: ModelStore, title: str, in_full: bool = True
 ) -> Scores:
-    """Run the task on samples; `in_full` adds the members outside the ensemble, outlines and heat maps."""
+    """Run the task on samples; `in_full` adds the other members, and test outlines and heat maps."""
 
     def one(sample: Sample) -> Scored:
         examination = Examination(sample.image(), store)
@@ -101,7 +101,12 @@ def score(
             examination.recogniser.objection(task.kind),
             max(subtypes, key=subtypes.__getitem__, default=None),
         )
-        if not in_full or task.kind.segmenter is None or (mask := sample.mask()) is None:
+        if (
+            not in_full
+            or sample.split != "test"
+            or task.kind.segmenter is None
+            or (mask := sample.mask()) is None
+        ):
             return Scored(*basics, {})
         stages, dice = examination.stages, {}
         for step in (task.kind.mask, *task.outlines):

@@ -45,7 +45,7 @@ def test_perfect_score_on_few_images_still_has_an_interval():
 def test_calibration_undoes_overconfidence_and_class_imbalance(rng):
     labels = (rng.random(6000) < 0.2).astype(int)
     log_ratio = 2 * (rng.normal(size=6000) + 2 * labels) - 2
-    logits = np.column_stack([np.zeros(6000), 3 * log_ratio - 4])
+    logits = np.column_stack([np.zeros(6000), 3 * log_ratio - 4]).astype(np.float32)
     calibrated = selection.calibrate(logits, labels, 2).apply(logits)
     assert calibrated[:, 1] == pytest.approx(1 / (1 + np.exp(-log_ratio)), abs=0.04)
     assert calibration_error(labels, calibrated) < 0.03 < calibration_error(labels, softmax(logits))
