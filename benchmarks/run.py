@@ -114,7 +114,7 @@ def methods(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[
     )
     yield "CLAHE, 3000 x 3000", ours, "scikit-image", theirs, "ms"
     enhanced = contrast.clahe(large, 2, 8)
-    ours = milliseconds(lambda: edges.canny(edges.toggle_contrast(enhanced, 1), 2, 16, 40))
+    ours = milliseconds(lambda: edges.canny(edges.smooth(edges.toggle_contrast(enhanced, 1), 2), 16, 40))
     theirs = milliseconds(lambda: feature.canny(filters.rank.enhance_contrast(enhanced, square), 2, 16, 40))
     yield "CEED-Canny, 3000 x 3000", ours, "scikit-image", theirs, "ms"
 

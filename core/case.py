@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from functools import partial
 
+from core.cases.keys import Key
+from core.cases.records import Note, Record
 from core.images import Image
 from core.images.series import Series, Source
 from core.markup import Mark, Markup
@@ -20,6 +22,8 @@ from core.views.catalogue import views_of
 from core.views.layers import Layer
 from core.views.pyramid import Pyramid
 
+OVERLAY_SIDE = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
@@ -27,6 +31,11 @@ class Drawn:
 
     layer: Layer
     pyramid: Pyramid
+
+    @classmethod
+    def of(cls, layer: Layer) -> "Drawn":
+        """Prepare a layer."""
+        return cls(layer, Pyramid(layer.pixels))
 
 
 @dataclass(eq=False)
@@ -43,6 +52,12 @@ class Case:
         What the user must confirm before the models answer, and `declined` if they said no.
     views
         By key: the view, the reason that there is none, or None while it is being drawn.
+    experiments
+        The lab's views, by key.
+    record, note
+        What is stored about the image, once that has been read, and the note of this sitting.
+    blinded, seen
+        Whether everything that comes from a model is hidden, and whether an opinion has been shown.
     """
 
     series: Series
@@ -60,6 +75,11 @@ class Case:
     views: dict[str, Drawn | str | None] = field(default_factory=dict)
     region: Array = field(default_factory=lambda: geometry.WHOLE)
     _captions: Once = field(default_factory=Once)
+    experiments: dict[str, Step] = field(default_factory=dict)
+    record: Record | None = None
+    note: Note | None = None
+    blinded: bool = False
+    seen: bool = False
     measuring: bool = False
     measurements: list[Group] | str | None = None
 
@@ -72,6 +92,12 @@ class Case:
     def path(self) -> str:
         """The file."""
         return self.source.path
+
+    @property
+    def key(self) -> Key:
+        """The name under which the image is stored, once it has been read."""
+        assert self.loaded is not None
+        return self.loaded.key
 
     @property
     def scale(self) -> Scale | None:
@@ -112,11 +138,11 @@ class Case:
         for task in self.accepted:
             for name, step in views_of(task).items():
                 is_heat = isinstance(step, Supplied) and step.source == "heat"
-                if is_heat and task not in self.asked:
+                if (is_heat and task not in self.asked) or (self.blinded and step.from_model):
                     continue
                 differs = name in steps and (is_heat or name.startswith("input-"))
                 steps.setdefault(f"{task.name}/{name}" if differs else name, step)
-        return steps
+        return steps | self.experiments
 
     @property
     def settled(self) -> bool:
@@ -124,4 +150,4 @@ class Case:
         if self.loaded is None:
             return self.error is not None
         triaged = self.tasks is not None and all(task in self.opinions for task in self.asked)
-        return triaged and None not in self.views.values()
+        return triaged and self.record is not None and None not in self.views.values()

@@ -1,33 +1,33 @@
 """The window's controller: it turns requests into jobs and their results into a `Case`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from core.case import Case, Drawn
+from core.case import OVERLAY_SIDE, Case, Drawn
 from core.errors import describe
 from core.images.series import Series, Source
-from core.markup import Mark, Markup, corrected
-from core.measurements import Group, feature_groups, outline_sizes
+from core.journal import Journal
+from core.markup import Corrections, Markup
+from core.measurements import corrected_stages, measure_all
 from core.models.examination import Examination, refused
 from core.models.opinion import Opinion
 from core.models.store import ModelStore
 from core.reviews import Reviews
-from core.rulers import Scale
+from core.screening import Screening
 from core.shelf import Loaded, Shelf
 from core.steps import Step
 from core.tasks.declaration import Task
 from core.types import Array
 from core.views.catalogue import OUTLINE_VIEWS, views_of
 from core.views.layers import draw
-from core.views.pyramid import Pyramid
 from core.views.tiles import Tile, TiledPyramid
 from core.worker import Priority, Stamp, Workers
 
-Change = Literal["case", "image", "tasks", "view", "tiles", "opinion", "measurements", "markup", "survey"]
-
-_OVERLAY_SIDE = 1024
+Change = Literal[
+    "case", "image", "tasks", "view", "tiles", "opinion", "measurements", "markup", "survey", "record", "list"
+]
 
 
 class Desk:
@@ -37,18 +37,21 @@ class Desk:
         self.store, self.workers, self.shelf = store, Workers(), Shelf(store)
         self.changed: Callable[[Change], None] = lambda change: None
         self.reviews = Reviews(store, self.workers, lambda: self.changed("survey"))
+        self.journal = Journal(self.workers, self._journal_changed)
+        self.screening = Screening(store, self.workers, lambda: self.changed("list"))
         self.case: Case | None = None
         self.task = task
         self._stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()
+        self._was_blinded = False
         self._confirmed: set[tuple[str, Task]] = set()
-        self._markups: dict[object, Markup] = {}
 
     def open(self, series: Series | None, index: int = 0, forced: bool = False) -> None:
         """Drop everything about the present image and start on another."""
         previous = self.case
         self._stamp.cancel()
         self._stamp, self._outlining = (stamp := Stamp()), Stamp(stamp)
-        self.case = None if series is None else Case(series, index, forced=forced)
+        self.case = None if series is None else Case(series, index, forced=forced, blinded=self.journal.blind)
+        self._was_blinded = self.journal.blind
         if previous is not None and previous.series is not series:
             self.reviews.clear()
         self.changed("case")
@@ -78,7 +81,9 @@ class Desk:
 
     def prefetch(self, source: Source) -> None:
         """Read an image that is likely to be opened next."""
-        self.workers.submit(self._stamp, Priority.PREFETCH, partial(self.shelf.load, source))
+        self.workers.submit(
+            self._stamp, Priority.PREFETCH, partial(self.shelf.load, source), None, lambda _: None
+        )
 
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition, or with None return to it."""
@@ -97,26 +102,52 @@ class Desk:
         if (case := self.case) is None:
             return
         if confirmed:
-            self._confirmed |= {(_folder(case), task) for task in case.accepted}
+            self._confirmed |= {(_folder(case.path), task) for task in case.accepted}
+            self.changed("list")
             self.open(case.series, case.index, case.forced)
         else:
             case.declined = True
             self.changed("tasks")
 
+    def must_confirm(self, task: Task, path: str) -> bool:
+        """Whether the user has yet to answer a task's question for a file's folder."""
+        asks = task.confirmation is not None and task is not self.task
+        return asks and (_folder(path), task) not in self._confirmed
+
+    def read_as(self, reader: str, blind: bool) -> None:
+        """Name the reader, and turn blind reading on or off."""
+        another = reader != self.journal.reader
+        self.journal.reader, self.journal.blind = reader, blind
+        if another and self.case is not None:
+            self.open(self.case.series, self.case.index, self.case.forced)
+        self._journal_changed()
+
     def edit(self, change: Callable[[Markup], None]) -> None:
-        """Change the image's marks, and bring what depends on them up to date."""
-        if (case := self.case) is None or case.loaded is None:
-            return
-        markup = case.markup = self._markups.setdefault(case.loaded.identity, case.markup)
-        before = (markup.strokes, markup.millimetres)
-        change(markup)
-        if before != (markup.strokes, markup.millimetres):
-            self._outlining.cancel()
-            self._outlining, case.measuring = Stamp(self._stamp), False
-            for key in OUTLINE_VIEWS:
-                if key in case.views:
-                    self._draw(case, key)
-        self.changed("markup")
+        """Change the image's marks, store them, and bring what depends on them up to date."""
+        if (case := self.case) is not None:
+            before = (case.markup.corrections, case.markup.millimetres)
+            self.journal.edit(case, change)
+            if before != (case.markup.corrections, case.markup.millimetres):
+                self._outline_again(case)
+            self.changed("markup")
+
+    def _outline_again(self, case: Case) -> None:
+        self._outlining.cancel()
+        self._outlining, case.measuring = Stamp(self._stamp), False
+        for key in OUTLINE_VIEWS:
+            if key in case.views and key in case.steps():
+                self._draw(case, key)
+            else:
+                case.views.pop(key, None)
+
+    def _journal_changed(self) -> None:
+        if (case := self.case) is not None:
+            self.journal.review(case)
+            if case.blinded != self._was_blinded:
+                self._was_blinded, case.measurements = case.blinded, None
+                self._measuring.cancel()
+                self._outline_again(case)
+        self.changed("record")
 
     def request_view(self, key: str) -> None:
         """Start drawing a view, unless that has been done or the case does not offer it."""
@@ -130,7 +161,7 @@ class Desk:
         self.workers.submit(
             self._outlining if outline else self._stamp,
             Priority.VIEW if key in views_of(None) else Priority.RESULT,
-            partial(_draw, case.loaded.examination, step, case.markup.strokes if outline else ()),
+            partial(_draw, case.loaded.examination, step, case.markup.corrections if outline else None),
             self._keeper("view", partial(case.views.__setitem__, key)),
             self._keeper("view", lambda error: case.views.__setitem__(key, describe(error))),
         )
@@ -143,12 +174,11 @@ class Desk:
         case.measuring = True
         self._measuring.cancel()
         self._measuring = Stamp(self._stamp)
+        examination, marked = case.loaded.examination, (case.scale, case.markup.corrections)
         self.workers.submit(
             self._measuring,
             Priority.RESULT,
-            partial(
-                _measure, case.loaded.examination, case.accepted, case.region, case.scale, case.markup.strokes
-            ),
+            partial(measure_all, examination, case.accepted, case.region, *marked, blind=case.blinded),
             self._keeper("measurements", partial(setattr, case, "measurements")),
             self._keeper("measurements", lambda error: setattr(case, "measurements", describe(error))),
         )
@@ -157,6 +187,7 @@ class Desk:
     def close(self) -> None:
         """Cancel what is queued and wait for what is running."""
         self._stamp.cancel()
+        self.screening.cancel()
         self.workers.shut_down()
 
     def _keeper(self, change: Change, keep: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -170,7 +201,13 @@ class Desk:
         def failed(error: Exception) -> None:
             case.tasks, case.error = (), describe(error)
 
-        case.loaded, case.markup = loaded, self._markups.get(loaded.identity, case.markup)
+        def attached() -> None:
+            if case.markup.corrections or case.markup.millimetres:
+                self._outline_again(case)
+            self._journal_changed()
+
+        case.loaded = loaded
+        self.journal.attach(case, self._stamp, attached)
         if isinstance(loaded.pyramid, TiledPyramid):
             loaded.pyramid.forget_pending()
             loaded.pyramid.request = partial(self._fetch_tile, loaded.pyramid)
@@ -190,24 +227,25 @@ class Desk:
             Priority.TRIAGE,
             partial(pyramid.read, tile),
             self._keeper("tiles", partial(pyramid.keep, tile)),
+            lambda _: None,  # the overview goes on standing in for a damaged tile
         )
 
     def _triaged(
         self, case: Case, examination: Examination, triage: tuple[tuple[Task, ...], str | None]
     ) -> None:
         case.tasks, case.objection = triage
-        unconfirmed = (
-            t for t in case.accepted if t is not self.task and (_folder(case), t) not in self._confirmed
-        )
-        case.question = next(filter(None, (task.confirmation for task in unconfirmed)), None)
+        case.question = next((t.confirmation for t in case.accepted if self.must_confirm(t, case.path)), None)
         for task in case.asked:
             self._ask(case, examination, task)
         self.reviews.consider(case.series, self.task)
+        self.journal.review(case)
+        self._was_blinded = case.blinded
         self.changed("tasks")
 
     def _ask(self, case: Case, examination: Examination, task: Task) -> None:
         def keep(opinion: Opinion) -> None:
             case.opinions[task] = refused(opinion, case.objection)
+            self.journal.review(case)
 
         def failed(error: Exception) -> None:
             keep(Opinion(task, "error", describe(error)))
@@ -228,25 +266,9 @@ class Desk:
         )
 
 
-def _folder(case: Case) -> str:
-    return os.path.dirname(os.path.abspath(case.path))
+def _folder(path: str) -> str:
+    return os.path.dirname(os.path.abspath(path))
 
 
-def _draw(examination: Examination, step: Step, strokes: tuple[Mark, ...]) -> Drawn:
-    stages = examination.stages
-    if strokes:
-        (mask,) = step.inputs
-        stages = examination.experiment(known={mask: corrected(stages[mask], strokes)})
-    layer = draw(step, stages, _OVERLAY_SIDE)
-    return Drawn(layer, Pyramid(layer.pixels))
-
-
-def _measure(
-    examination: Examination,
-    tasks: Sequence[Task],
-    region: Array,
-    scale: Scale | None,
-    strokes: tuple[Mark, ...],
-) -> list[Group]:
-    sizes = [outline_sizes(examination, task, scale, strokes) for task in tasks[:1]]
-    return sizes + feature_groups(examination, None, region, tasks[0] if tasks else None)
+def _draw(examination: Examination, step: Step, corrections: Corrections | None) -> Drawn:
+    return Drawn.of(draw(step, corrected_stages(examination, step, corrections), OVERLAY_SIDE))

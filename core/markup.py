@@ -1,11 +1,15 @@
 """What the reader draws on an image, with undo. Points are (x, y) fractions of the image."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import cv2
 import numpy as np
 
+from core.images.image import check_size
+from core.methods import geometry
+from core.methods.codecs import png
 from core.types import Array
 
 Shape: TypeAlias = Literal[
@@ -15,6 +19,8 @@ Point: TypeAlias = tuple[float, float]
 
 AREAS = ("rectangle", "ellipse", "freehand")
 STROKES = ("brush", "eraser")
+_WIDEST_LINE = 32767
+_POINTS = {"text": 1, "length": 2, "arrow": 2, "rectangle": 2, "ellipse": 2, "angle": 3, "ratio": 4}
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,24 @@ class Mark:
     points: tuple[Point, ...]
     text: str = ""
     radius: float = 0
+
+    def fields(self) -> dict[str, Any]:
+        """The mark as plain values, to store."""
+        return {"shape": self.shape, "points": self.points, "text": self.text, "radius": float(self.radius)}
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> "Mark":
+        """The mark that `fields` gave."""
+        points = tuple((float(x), float(y)) for x, y in fields["points"])
+        mark = cls(fields["shape"], points, str(fields["text"]), float(fields["radius"]))
+        counted = len(points) == _POINTS.get(mark.shape, max(len(points), 1))
+        if (
+            mark.shape not in get_args(Shape)
+            or not counted
+            or not all(0 <= v <= 1 for p in points for v in p)
+        ):
+            raise ValueError("a mark is malformed")
+        return mark
 
     def outline(self) -> Array:
         """The line to draw, as an array of points."""
@@ -51,11 +75,55 @@ class _State:
     millimetres: float | None = None
 
 
+@dataclass(frozen=True)
+class Corrections:
+    """The reader's brush strokes, and the encoded mask that they were made on, if it is stored."""
+
+    strokes: tuple[Mark, ...] = ()
+    base: bytes | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.strokes)
+
+    def applied_to(self, mask: Array) -> Array:
+        """The corrected mask."""
+        if not self.strokes:
+            return mask
+        painted = (geometry.resize(decode_mask(self.base), *mask.shape) if self.base else mask).astype(
+            np.uint8
+        )
+        for stroke in self.strokes:
+            line = (np.array([stroke.points[0], *stroke.points]) * mask.shape[::-1]).astype(np.int32)
+            width = int(np.clip(round(2 * stroke.radius * mask.shape[1]), 1, _WIDEST_LINE))
+            cv2.polylines(painted, [line], False, (int(stroke.shape == "brush"),), width)
+        return painted > 0
+
+
+def encode_mask(mask: Array) -> bytes:
+    """A mask as a PNG file, white on black."""
+    return png(mask.view(np.uint8) * np.uint8(255))
+
+
+def decode_mask(content: bytes) -> Array:
+    """The mask that `encode_mask` gave."""
+    check_size(int.from_bytes(content[20:24]), int.from_bytes(content[16:20]))
+    if (picture := cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)) is None:
+        raise ValueError("a stored mask is damaged")
+    return picture > 127
+
+
 class Markup:
     """An image's marks and its manual scale. Every change can be undone."""
 
     def __init__(self) -> None:
         self._history, self._now = [_State()], 0
+        self.base: bytes | None = None
+
+    def adopt(self, marks: Iterable[Mark], millimetres: float | None) -> None:
+        """Take in stored marks, as if they had been there before the first change."""
+        known = set(self.marks)
+        new = tuple(mark for mark in marks if mark not in known)
+        self._history = [_State(new + each.marks, each.millimetres or millimetres) for each in self._history]
 
     @property
     def marks(self) -> tuple[Mark, ...]:
@@ -63,9 +131,9 @@ class Markup:
         return self._history[self._now].marks
 
     @property
-    def strokes(self) -> tuple[Mark, ...]:
+    def corrections(self) -> Corrections:
         """The corrections to the segmentation."""
-        return tuple(mark for mark in self.marks if mark.shape in STROKES)
+        return Corrections(tuple(mark for mark in self.marks if mark.shape in STROKES), self.base)
 
     @property
     def millimetres(self) -> float | None:
@@ -88,13 +156,3 @@ class Markup:
     def _record(self, state: _State) -> None:
         self._now += 1
         self._history[self._now :] = [state]
-
-
-def corrected(mask: Array, strokes: tuple[Mark, ...]) -> Array:
-    """A mask with the reader's strokes painted in and out."""
-    painted = mask.astype(np.uint8)
-    for stroke in strokes:
-        line = (np.array([stroke.points[0], *stroke.points]) * mask.shape[::-1]).astype(np.int32)
-        width = max(1, round(2 * stroke.radius * mask.shape[1]))
-        cv2.polylines(painted, [line], False, (int(stroke.shape == "brush"),), width)
-    return painted > 0

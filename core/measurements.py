@@ -1,21 +1,19 @@
 """The numbers that describe an image: the size of what is outlined, and the published features."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.markup import Mark, corrected
+from core.markup import Corrections
 from core.methods import geometry, regions
 from core.models.examination import Examination
 from core.rulers import Scale
-from core.steps import Outline
+from core.steps import Outline, Stages, Step
 from core.steps.common import REGION
 from core.tasks import all_tasks
 from core.tasks.declaration import FeatureSet, Task
 from core.types import Array
-
-PERCENTILES = np.arange(101)
 
 
 @dataclass(frozen=True)
@@ -50,12 +48,49 @@ class Group:
     note: str | None = None
 
 
+def feature_records(groups: Sequence[Group]) -> list[dict[str, object]]:
+    """Measurements as plain values, for JSON."""
+    return [
+        {"group": group.name, **vars(each), "unit": each.unit or None}
+        for group in groups
+        for each in group.measurements
+    ]
+
+
+def corrected_stages(examination: Examination, view: Step, corrections: Corrections | None) -> Stages:
+    """The stages from which to draw a view; with corrections, one whose only input is the segmentation."""
+    if not corrections:
+        return examination.stages
+    (mask,) = view.inputs
+    return examination.experiment(known={mask: corrections.applied_to(examination.stages[mask])})
+
+
+def measure_all(
+    examination: Examination,
+    tasks: Sequence[Task],
+    region: Array,
+    scale: Scale | None,
+    corrections: Corrections,
+    blind: bool = False,
+) -> list[Group]:
+    """The outline's sizes and every feature. `blind` leaves out what hints at a model's answer."""
+    outlined = [task for task in tasks[:1] if not (blind and task.kind.mask.from_model)]
+    groups = [outline_sizes(examination, task, scale, corrections) for task in outlined]
+    groups += feature_groups(examination, None, region, tasks[0] if tasks else None)
+    if not blind:
+        return groups
+    return [
+        Group(each.name, each.title, tuple(replace(one, percentiles=None) for one in each.measurements))
+        for each in groups
+    ]
+
+
 def outline_sizes(
-    examination: Examination, task: Task, scale: Scale | None = None, strokes: tuple[Mark, ...] = ()
+    examination: Examination, task: Task, scale: Scale | None = None, corrections: Corrections | None = None
 ) -> Group:
     """The area and the two axes of each region that the task's segmentation outlines."""
     scale, kind = scale or Scale.of(examination.image), task.kind
-    mask = corrected(examination.stages[kind.mask], strokes)
+    mask = (corrections or Corrections()).applied_to(examination.stages[kind.mask])
     subject = kind.mask.look.legend if isinstance(kind.mask.look, Outline) else "outline"
     if kind.segmenter is None:
         share = Measurement(
@@ -78,7 +113,7 @@ def outline_sizes(
         "Regions count from the left of the picture." if len(sizes) > 1 else None,
         "The file gives no scale." if sizes and unit == "px" else None,
         f"Millimetres: {scale.note}." if sizes and scale.note else None,
-        "With your corrections." if strokes else None,
+        "With your corrections." if corrections else None,
     ]
     return Group("outline", subject.capitalize(), tuple(found), " ".join(filter(None, notes)) or None)
 
@@ -91,7 +126,9 @@ def feature_groups(
         examination.stages if region is geometry.WHOLE else examination.experiment(known={REGION: region})
     )
     owners = (
-        [only] if only and only.feature_sets else sorted(all_tasks(), key=lambda task: task is not recognised)
+        [only]
+        if only and only.feature_sets
+        else list(dict.fromkeys([*filter(None, [recognised]), *all_tasks()]))
     )
 
     def group(owner: Task, features: FeatureSet) -> Group:
@@ -117,7 +154,16 @@ def feature_groups(
         )
         return Group(features.name, features.title, measurements, note)
 
-    return [group(owner, features) for owner in owners for features in owner.feature_sets]
+    first_owners = {features: owner for owner in owners[::-1] for features in owner.feature_sets}
+    return [
+        group(owner, each) for owner in owners for each in owner.feature_sets if first_owners[each] is owner
+    ]
+
+
+def class_percentiles(values: Array, labels: Array) -> dict[str, Array]:
+    """Where each class's feature values lie, as it is stored with a task's models."""
+    by_class = [np.percentile(values[labels == label], np.arange(101), axis=0) for label in np.unique(labels)]
+    return {"percentiles": np.array(by_class)}
 
 
 def _percentile(value: float, percentiles: Array) -> float:

@@ -17,6 +17,8 @@ class Navigator:
         self.desk = desk
         self.series: list[Series] = []
         self.number = 0
+        self.order: Sequence[int] = ()
+        """The numbers of the series that the list shows, in its order."""
         self.problem: str | None = None
         self.listed: Callable[[], None] = lambda: None
         self.moved: Callable[[], None] = lambda: None
@@ -41,10 +43,11 @@ class Navigator:
             self.desk.workers.submit(stamp, Priority.LISTING, lambda: list_series(files), finish, failed)
 
         def finish(series: list[Series]) -> None:
-            self._listing, self.series = None, series
+            self._listing, self.series, self.order = None, series, range(len(series))
             self.problem = self.problem or (None if series else f"there are no images in {', '.join(paths)}")
             self.listed()
             self._resume()
+            self.score_all()
 
         def failed(error: Exception) -> None:
             self.problem = describe(error)
@@ -52,11 +55,18 @@ class Navigator:
 
         self.stop()
         self._listing = stamp = Stamp()
-        self.series, self.problem = [], None
+        self.series, self.order, self.problem = [], (), None
+        self.desk.screening.start([], None)
         self.listed()
         self.desk.workers.submit(
             stamp, Priority.IMAGE, lambda: next(find_images(paths), None), list_the_rest, failed
         )
+
+    def score_all(self) -> None:
+        """Score the whole list in the background, from the open image on."""
+        if len(self.series) > 1:
+            self.desk.journal.reload()
+            self.desk.screening.start(self.series, self.desk.task, self.number)
 
     def stop(self) -> None:
         """Give up any listing."""
@@ -73,6 +83,7 @@ class Navigator:
         if case is None or (case.series, case.index) != (series, index):
             self.desk.adopt(series, index)
         self.moved()
+        self.desk.screening.prefer(series.sources[index])
         for step in (1, -1):
             number, beside = self._neighbour(index, step)
             self.desk.prefetch(self.series[number].sources[beside])
@@ -81,6 +92,11 @@ class Navigator:
         """Go to the next or the previous picture, into another series if need be."""
         if self.series and self.desk.case:
             self.go_to(*self._neighbour(self.desk.case.index, pictures))
+
+    def step_series(self, by: int) -> None:
+        """Go to the next or the previous series of the list."""
+        if (number := self._beside(by)) is not None:
+            self.go_to(number)
 
     def scroll(self, pictures: int, loop: bool = False) -> None:
         """Move within the series."""
@@ -92,14 +108,19 @@ class Navigator:
         """Go to an end of the series, or of the list if the series is one picture."""
         if self.series:
             stacked, far = len(self.series[self.number].sources) > 1, 2**31 * last
-            self.go_to(self.number if stacked else far, far)
+            self.go_to(self.number if stacked or not self.order else self.order[-last], far)
 
     def _neighbour(self, index: int, step: int) -> tuple[int, int]:
         if 0 <= index + step < len(self.series[self.number].sources):
             return self.number, index + step
-        if 0 <= (number := self.number + step) < len(self.series):
+        if (number := self._beside(step)) is not None:
             return number, 0 if step > 0 else len(self.series[number].sources) - 1
         return self.number, index
+
+    def _beside(self, step: int) -> int | None:
+        """From a series that the filter hides, either way leads to the top of the list."""
+        place = self.order.index(self.number) + step if self.number in self.order else 0
+        return self.order[place] if 0 <= place < len(self.order) else None
 
     def _resume(self) -> None:
         """Stay on the open picture, unless it is a stray file such as the logo on a patient's disc."""

@@ -24,3 +24,7 @@ class Once:
                 self._values[key] = compute()
             value: T = self._values[key]
             return value
+
+    def drop(self, key: Hashable) -> None:
+        """Forget an entry."""
+        self._values.pop(key, None)

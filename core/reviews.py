@@ -65,7 +65,7 @@ class Reviews:
 
         if len(series.sources) > 1 and self._considering is None:
             self._considering = Stamp()
-            self._workers.submit(self._considering, Priority.RESULT, triage, begin)
+            self._workers.submit(self._considering, Priority.RESULT, triage, begin, lambda _: None)
 
     def of_slide(self, case: Case) -> None:
         """Score the tissue in a slide's region, cut into fields at the training images' scale."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from core.cases.keys import Key
 from core.images import archives, read_image
 from core.images.series import Source
 from core.models.examination import Examination
@@ -18,12 +19,12 @@ _KEPT_IMAGES = 4
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """A picture that is ready to draw. `identity` changes if its file does."""
+    """A picture that is ready to draw."""
 
     examination: Examination
     pyramid: Pyramid
     graphics: Pyramid | None
-    identity: tuple[object, ...]
+    key: Key
 
 
 class Shelf:
@@ -41,6 +42,6 @@ class Shelf:
             image = read_image(*source)
             pyramid = TiledPyramid(image) if image.slide else Pyramid.of_values(image)
             graphics = None if image.graphics is None else Pyramid(image.graphics * np.uint8(255))
-            return Loaded(Examination(image, self._store), pyramid, graphics, identity)
+            return Loaded(Examination(image, self._store), pyramid, graphics, Key.of(image))
 
         return self._slot(identity).get(identity, read)

@@ -124,12 +124,20 @@ class Survey:
         )
 
 
+def _positive_runs(opinions: dict[int, Opinion]) -> list[list[int]]:
+    return _runs(sorted(index for index, each in opinions.items() if each.finding and each.finding.serious))
+
+
+def confirmed_runs(opinions: dict[int, Opinion]) -> list[list[int]]:
+    """The runs of two or more neighbouring positive slices of which one is confident."""
+    runs = _positive_runs(opinions)
+    return [run for run in runs if len(run) > 1 and any(opinions[index].status == "ok" for index in run)]
+
+
 def series_summary(task: Task, opinions: dict[int, Opinion]) -> str:
-    """A finding needs two neighbouring positive slices, one of them confident. Less asks for review."""
+    """A finding needs a confirmed run of slices. Less asks for review."""
     subject = task.alarms[0].name
-    positive = sorted(index for index, each in opinions.items() if each.finding and each.finding.serious)
-    runs = _runs(positive)
-    sure = [run for run in runs if len(run) > 1 and any(opinions[index].status == "ok" for index in run)]
+    runs, sure = _positive_runs(opinions), confirmed_runs(opinions)
     if sure:
         others = [run for run in runs if run not in sure]
         return f"{task.findings[-1].headline} in {_named(sure)}." + (

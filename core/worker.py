@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -38,7 +39,9 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 class Priority(IntEnum):
     """The order in which waiting jobs start: the picture, then the answer, then the rest."""
 
-    STOP, IMAGE, VIEW, PREFETCH, TRIAGE, LISTING, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(10)
+    STORE, STOP, IMAGE, VIEW, PREFETCH, TRIAGE, LISTING, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(
+        11
+    )
 
 
 class Stamp:
@@ -67,8 +70,14 @@ class _Job:
     failed: Callable[[Exception], None] | None = field(compare=False, default=None)
 
 
+def _raise(error: Exception) -> None:
+    raise error
+
+
 class Workers:
     """Runs jobs on threads, the most urgent first. Pictures have a thread that no model can hold up.
+
+    The store has one too, so its jobs run in the order given, and all of them run before a shutdown.
 
     Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
     again there, so a result for one image can never reach the screen beside another.
@@ -77,8 +86,8 @@ class Workers:
     def __init__(self, threads: int = min(max(CORES, 2), 4)) -> None:
         self.wake: Callable[[], None] = lambda: None
         """Called on a worker thread when there is something to deliver."""
-        self._pictures, self._models = queue.PriorityQueue[_Job](), queue.PriorityQueue[_Job]()
-        self._lanes = [self._pictures] + [self._models] * threads
+        self._store, self._pictures, self._models = (queue.PriorityQueue[_Job]() for _ in range(3))
+        self._lanes = [self._store, self._pictures] + [self._models] * threads
         self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
         self._numbers = itertools.count()
         self._open = 0
@@ -97,9 +106,13 @@ class Workers:
         done: Callable[[T], None] | None = None,
         failed: Callable[[Exception], None] | None = None,
     ) -> None:
-        """Queue a job. It ends in `done`, in `failed` or, if cancelled, in neither."""
+        """Queue a job. It ends in `done`, in `failed` or, if cancelled, in neither.
+
+        Without `failed`, a failure is raised by `deliver`.
+        """
         self._open += 1
         lane = self._pictures if priority <= Priority.PREFETCH else self._models
+        lane = self._store if priority is Priority.STORE else lane
         lane.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
 
     @property
@@ -112,8 +125,12 @@ class Workers:
         while self._outcomes:
             stamp, receiver, outcome = self._outcomes.popleft()
             self._open -= 1
-            if receiver is not None and not stamp.cancelled:
-                receiver(outcome)
+            try:
+                if receiver is not None and not stamp.cancelled:
+                    receiver(outcome)
+            except Exception:
+                self.wake()  # the remaining outcomes are still due
+                raise
 
     def shut_down(self) -> None:
         """Drop the queued jobs and wait for the running ones."""
@@ -134,5 +151,49 @@ class Workers:
         try:
             self._outcomes.append((job.stamp, job.done, None if job.stamp.cancelled else job.work()))
         except Exception as error:
-            self._outcomes.append((job.stamp, job.failed, error))
+            self._outcomes.append((job.stamp, job.failed or _raise, error))
         return True
+
+
+class Latest:
+    """One job at a time, for work that a newer request makes pointless. Only the newest waits its turn."""
+
+    def __init__(self, workers: Workers, priority: Priority) -> None:
+        self._workers, self._priority = workers, priority
+        self._stamp, self._busy = Stamp(), False
+        self._next: Callable[[], None] | None = None
+
+    def submit(
+        self,
+        parent: Stamp,
+        work: Callable[[], T],
+        done: Callable[[T], None],
+        failed: Callable[[Exception], None] | None = None,
+    ) -> None:
+        """Run a job as soon as the one before it has ended."""
+
+        def start() -> None:
+            self._stamp, self._busy = (stamp := Stamp(parent)), True
+            ends = (partial(self._ended, stamp, each) for each in (done, failed or _raise))
+            self._workers.submit(Stamp(), self._priority, lambda: None if stamp.cancelled else work(), *ends)
+
+        self._next = start
+        if not self._busy:
+            self._advance()
+
+    def cancel(self) -> None:
+        """Drop the running job's outcome and any waiting job."""
+        self._stamp.cancel()
+        self._next = None
+
+    def _ended(self, stamp: Stamp, receiver: Callable[[Any], None], outcome: Any) -> None:
+        try:
+            if not stamp.cancelled:
+                receiver(outcome)
+        finally:
+            self._advance()
+
+    def _advance(self) -> None:
+        start, self._next, self._busy = self._next, None, False
+        if start is not None:
+            start()

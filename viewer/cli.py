@@ -7,12 +7,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from core.errors import ConsiliumError, UsageError
+from core.errors import ConsiliumError, UsageError, describe
+from core.faults import log_path
 from viewer.arguments import parse
 
-_EXTRAS = {"torch": "train", "timm": "train", "onnx": "train", "onnxscript": "train"} | dict.fromkeys(
-    ("sklearn", "matplotlib", "charset_normalizer"), "evaluate"
-)
+_EXTRAS = dict.fromkeys(("torch", "timm", "onnx", "onnxscript"), "train") | {"matplotlib": "evaluate"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,6 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             f"consilium: this needs {error.name}; run `pip install '.[{extra}]'` in the source folder",
             file=sys.stderr,
         )
+        return 1
+    except Exception as error:
+        print(f"consilium: {describe(error)}; {log_path()} has the details", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

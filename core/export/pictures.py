@@ -1,17 +1,31 @@
-"""Pictures as PNG files."""
+"""Pictures as files."""
 
+import textwrap
 from pathlib import Path
 
-import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageDraw, ImageFont
 
-from core.files import replacing
+import resources
+from core.files import write_files
+from core.methods import codecs, contrast
 from core.types import Array
 
 
 def write_png(path: Path, picture: Array) -> None:
     """Save an 8-bit grey or RGB picture."""
-    encoded = cv2.imencode(
-        ".png", picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    )[1]
-    with replacing(path) as temporary:
-        temporary.write_bytes(encoded.tobytes())
+    write_files(path.parent, {path.name: codecs.png(picture)})
+
+
+def captioned(picture: Array, *lines: str) -> Array:
+    """An RGB copy with some lines written on a dark band along its foot."""
+    canvas, size = Pillow.fromarray(contrast.rgb(picture)), max(picture.shape[1] // 48, 8)
+    font = ImageFont.truetype(resources.FOLDER / "fonts" / "NotoSans-Regular.ttf", size)
+    width = max(int(1.8 * picture.shape[1] / size), 1)
+    text = "\n".join(textwrap.fill(line, width) for line in lines)
+    pen, corner = ImageDraw.Draw(canvas, "RGBA"), (size // 2, canvas.height - size // 4)
+    top = pen.multiline_textbbox(corner, text, font, "ld")[1]
+    pen.rectangle((0, top - size // 2, *canvas.size), (0, 0, 0, 170))
+    pen.multiline_text(corner, text, "white", font, "ld")
+    return np.asarray(canvas)

@@ -1,24 +1,27 @@
-"""Opinions as a CSV file that is safe to open in a spreadsheet."""
+"""Opinions and measurements as CSV files that are safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from core.errors import UsageError
 from core.files import replacing
 from core.images import formats
+from core.measurements import Group
 from core.models.opinion import DISCLAIMER, Opinion
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
 
+_ENCODING = "utf-8-sig"  # the byte order mark makes spreadsheets read names in any script
 _COLUMNS = ("path", "frame", "task", "status", "reason", "label", "finding", "score", "subtype")
 
 
 @contextmanager
 def opinion_table(
     path: Path, task: Task | None, all_models: bool
-) -> Iterator[Callable[[str, int | None, Opinion], None]]:
+) -> Iterator[Callable[[str, int | None, Opinion | None], None]]:
     """Yield a function that adds a row. The file appears, whole, when the block ends."""
     if path.is_dir() or (path.is_file() and _holds_image(path)):
         raise UsageError(f"{path} is an image or a folder, and will not be replaced by a table")
@@ -28,25 +31,56 @@ def opinion_table(
         shares += [
             f"{member.name}:p_{label}" for each in tasks for member in each.members for label in each.labels
         ]
-    # The byte order mark makes spreadsheets read names in any script.
     with (
         replacing(path) as temporary,
-        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+        temporary.open("w", encoding=_ENCODING, errors="backslashreplace", newline="") as file,
     ):
         writer = csv.DictWriter(file, [*_COLUMNS, *dict.fromkeys(shares), "notes"], extrasaction="ignore")
         writer.writeheader()
 
-        def add(source: str, frame: int | None, opinion: Opinion) -> None:
+        def add(source: str, frame: int | None, opinion: Opinion | None) -> None:
+            if opinion is None:
+                writer.writerow({"path": _inert(source), "frame": frame, "status": "not scored, or hidden"})
+                return
             row = opinion.record(source, frame)
             row |= {"score": opinion.headline_score, "notes": " ".join([*(row["notes"] or ()), DISCLAIMER])}
-            by_prefix = {f"{each.member.name}:": each.probabilities for each in opinion.members}
-            for prefix, probabilities in {"": opinion.probabilities, **by_prefix}.items():
-                row |= {f"{prefix}p_{label}": share for label, share in (probabilities or {}).items()}
-            writer.writerow(
-                {name: _inert(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
-            )
+            row |= _shares(opinion)
+            writer.writerow({name: _inert(cell) for name, cell in row.items()})
 
         yield add
+
+
+def measurement_table(name: str, opinions: Sequence[Opinion], groups: Sequence[Group]) -> bytes:
+    """One image's opinions and measurements, a value to a row."""
+    rows: list[tuple[object, ...]] = []
+    for opinion in opinions:
+        task = opinion.task.name if opinion.task else "opinion"
+        facts = {
+            "status": opinion.status,
+            "reason": opinion.reason,
+            "finding": opinion.finding and opinion.headline,
+        }
+        rows += [
+            (task, what, value, "") for what, value in (facts | _shares(opinion)).items() if value is not None
+        ]
+    rows += [
+        (group.name, each.name, each.value, each.unit) for group in groups for each in group.measurements
+    ]
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(("image", "group", "name", "value", "unit"))
+    writer.writerows(map(_inert, (name, *row)) for row in (*rows, ("notes", "disclaimer", DISCLAIMER, "")))
+    return text.getvalue().encode(_ENCODING, "backslashreplace")
+
+
+def _shares(opinion: Opinion) -> dict[str, float]:
+    by_prefix = {"": opinion.probabilities} | {
+        f"{each.member.name}:": each.probabilities for each in opinion.members
+    }
+    return {
+        f"{prefix}p_{label}": share
+        for prefix, shares in by_prefix.items()
+        for label, share in (shares or {}).items()
+    }
 
 
 def _holds_image(path: Path) -> bool:
@@ -54,10 +88,10 @@ def _holds_image(path: Path) -> bool:
         return formats.format_of(file.read(formats.HEADER_BYTES)) is not None
 
 
-def _inert(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+def _inert(cell: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running a text as a formula."""
+    if isinstance(cell, str) and (
+        cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    ):
+        return f"'{cell}"
+    return cell

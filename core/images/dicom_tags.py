@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from itertools import chain, repeat
 
 import numpy as np
@@ -22,6 +23,12 @@ def numbers(tags: Dataset, keyword: str) -> list[float]:
     except (TypeError, ValueError):
         return []
     return found if all(map(math.isfinite, found)) else []
+
+
+def fill(tags: Dataset, values: Mapping[str, object]) -> None:
+    """Set attributes by their keywords."""
+    for keyword, value in values.items():
+        setattr(tags, keyword, value)
 
 
 def word(tags: Dataset, keyword: str) -> str:

@@ -29,6 +29,13 @@ def clahe(picture: Array, clip_limit: float, tiles: int) -> Array:
     return cv2.cvtColor(cv2.merge([equaliser.apply(luma), *chroma]), cv2.COLOR_YCrCb2RGB)
 
 
+def clahe_curve(counts: Array, clip_limit: float) -> Array:
+    """The level that CLAHE gives each level of a tile with this histogram."""
+    clipped = np.minimum(counts, max(int(clip_limit * counts.sum() / 256), 1))
+    curve: Array = 255 * (clipped + (counts.sum() - clipped.sum()) / 256).cumsum() / counts.sum()
+    return curve
+
+
 def map_levels(picture: Array, gain: float, offset: float) -> Array:
     """`gain * picture + offset`, rounded and clipped to 8 bits."""
     return cv2.LUT(picture, np.rint(np.arange(256) * gain + offset).clip(0, 255).astype(np.uint8))

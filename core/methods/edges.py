@@ -1,9 +1,17 @@
-"""CEED-Canny (Hwa et al. 2020): toggle contrast, then Canny's detector."""
+"""CEED-Canny (Hwa et al. 2020): toggle contrast, then Canny's detector. Also the older edge filters."""
 
 import cv2
 import numpy as np
 
 from core.types import Array
+
+KERNELS = {
+    "sobel": np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8,
+    "prewitt": np.array([[-1, 0, 1]] * 3) / 6,
+    "roberts": np.array([[1, 0], [0, -1]]) / 2**0.5,
+}
+"""Each answers 1 to a slope of one grey level a pixel, and is paired with its quarter turn."""
+_GAIN = 16
 
 
 def toggle_contrast(picture: Array, radius: int) -> Array:
@@ -14,7 +22,28 @@ def toggle_contrast(picture: Array, radius: int) -> Array:
     return cv2.copyTo(highest, rises, lowest)
 
 
-def canny(picture: Array, sigma: float, low: float, high: float) -> Array:
+def smooth(picture: Array, sigma: float) -> Array:
+    """A Gaussian blur."""
+    return cv2.GaussianBlur(picture, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def slope(picture: Array, kernel: str = "sobel") -> Array:
+    """The size of the gradient, with white at 16 grey levels a pixel."""
+    pair = (KERNELS[kernel], np.rot90(KERNELS[kernel]))
+    across, down = (cv2.filter2D(picture, cv2.CV_32F, each, borderType=cv2.BORDER_REPLICATE) for each in pair)
+    return cv2.convertScaleAbs(cv2.magnitude(across, down), alpha=_GAIN)
+
+
+def laplacian(picture: Array) -> Array:
+    """The size of the second derivative, with white at 32 grey levels."""
+    return cv2.convertScaleAbs(cv2.Laplacian(picture, cv2.CV_16S, borderType=cv2.BORDER_REPLICATE), alpha=8)
+
+
+def ridges(picture: Array) -> Array:
+    """The gradient where it is the greatest across an edge, and black elsewhere."""
+    return cv2.bitwise_and(slope(picture), canny(picture, 0, 0))
+
+
+def canny(picture: Array, low: float, high: float) -> Array:
     """White edges on black. The thresholds are Sobel magnitudes, 8 for a slope of one level a pixel."""
-    smooth = cv2.GaussianBlur(picture, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    return cv2.Canny(smooth, low, high, L2gradient=True)
+    return cv2.Canny(picture, low, high, L2gradient=True)

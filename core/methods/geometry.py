@@ -25,8 +25,13 @@ def resize(picture: Array, rows: int, columns: int) -> Array:
 
 def fit(picture: Array, size: int) -> Array:
     """Resize so that the longer side has `size` pixels, keeping the shape."""
-    scale = size / max(picture.shape[:2])
-    return resize(picture, *(max(1, round(side * scale)) for side in picture.shape[:2]))
+    return resize(picture, *fitted_shape(picture.shape, size))
+
+
+def fitted_shape(shape: tuple[int, ...], size: int) -> tuple[int, int]:
+    """The rows and columns of a picture whose longer side is brought to `size`."""
+    rows, columns = (max(1, round(side * (size / max(shape[:2])))) for side in shape[:2])
+    return rows, columns
 
 
 def square_box(picture: Array) -> Array:

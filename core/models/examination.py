@@ -8,7 +8,7 @@ import numpy as np
 from core.errors import ModelError, describe
 from core.images import Image
 from core.methods import geometry
-from core.models import perceptron
+from core.models import perceptron, probe
 from core.models.heat import heat_map
 from core.models.manifest import softmax
 from core.models.opinion import MemberOpinion, Opinion
@@ -19,7 +19,7 @@ from core.once import Once
 from core.steps import Stages, Step, Supplied
 from core.steps.common import ORIGINAL, REGION
 from core.tasks import task_named, tasks_for
-from core.tasks.declaration import FeatureSet, Machine, Member, Task
+from core.tasks.declaration import FeatureSet, Machine, Member, Network, Task
 from core.types import Array
 
 
@@ -32,13 +32,9 @@ class Examination:
         self.stages = self.experiment()
         self.recogniser = Recogniser(image, self.stages, store)
 
-    def experiment(
-        self, settings: Mapping[str, float] | None = None, known: Mapping[Step, Array] | None = None
-    ) -> Stages:
-        """Stages with other settings, or with results of the user's own. The models see neither."""
-        return Stages(
-            {ORIGINAL: self.image.display, REGION: geometry.WHOLE, **(known or {})}, self._supply, settings
-        )
+    def experiment(self, known: Mapping[Step, Array] | None = None) -> Stages:
+        """Stages that start from results of the user's own. The models never see these."""
+        return Stages({ORIGINAL: self.image.display, REGION: geometry.WHOLE, **(known or {})}, self._supply)
 
     def features(self, features: FeatureSet) -> Array:
         """A feature set's values on the whole image."""
@@ -46,14 +42,19 @@ class Examination:
 
     def outputs(self, task: Task, member: Member) -> dict[str, Array]:
         """A member's raw logits, and its map if it has one."""
+        return self._once.get(member, lambda: self.run(task, member, self.stages[member.input]))
 
-        def run() -> dict[str, Array]:
-            if isinstance(member, Machine):
-                weights = self.store.arrays(task.name, member.name)
-                return {"logits": perceptron.logits(weights, self.features(member.features))}
-            return self.store.network(task.name, member.name).run(self.stages[member.input])
-
-        return self._once.get(member, run)
+    def run(self, task: Task, member: Member, model_input: Array) -> dict[str, Array]:
+        """A member's outputs for any input of its usual form. Nothing is kept."""
+        if isinstance(member, Network):
+            return self.store.network(task.name, member.name).run(model_input)
+        weights = self.store.arrays(task.name, member.name)
+        if isinstance(member, Machine):
+            features = np.array(list(member.features.measure(model_input).values()))
+            return {"logits": perceptron.logits(weights, features)}
+        return probe.outputs(
+            weights, probe.describe(self.store.network(task.kind.home, "describer"), model_input)
+        )
 
     def ensemble(self, task: Task) -> list[Member]:
         """The members whose mean is the task's opinion."""

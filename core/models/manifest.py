@@ -1,7 +1,9 @@
 """`model.json`: what training decided about a task, beside the files that it wrote."""
 
 import hashlib
+import io
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from core.errors import ModelError
-from core.files import replacing
+from core.files import replacing, write_files
 from core.types import Array
 
 FILE = "model.json"
@@ -72,6 +74,11 @@ class Manifest:
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise ModelError(f"the model file {folder.name}/{FILE} is missing or damaged") from error
         return manifest
+
+    def add_arrays(self, folder: Path, name: str, arrays: Mapping[str, Array]) -> None:
+        """Save some arrays in a task's folder, and list them as a part."""
+        np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+        self.parts[name] = write_files(folder.parent, {f"{folder.name}/{name}.npz": buffer.getvalue()})
 
     def write(self, folder: Path) -> None:
         """Save the manifest in a task's folder."""

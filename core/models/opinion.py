@@ -21,7 +21,7 @@ class MemberOpinion:
     error: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Opinion:
     """The ensemble's answer to one task. Every status but `ok` has a reason."""
 
@@ -49,6 +49,32 @@ class Opinion:
     def subtype(self) -> str | None:
         """The likeliest subtype of a serious finding, for tasks that name one."""
         return max(self.subtypes, key=self.subtypes.__getitem__) if self.subtypes else None
+
+    @property
+    def failed(self) -> bool:
+        """Whether any model failed to run."""
+        return self.status == "error" or any(each.error for each in self.members)
+
+    def fields(self) -> list[Any]:
+        """The opinion without its members as plain values, to store."""
+        task, finding = self.task and self.task.name, self.finding and self.finding.name
+        return [task, self.status, self.reason, finding, self.probabilities, self.subtypes, self.notices]
+
+    @classmethod
+    def from_fields(cls, fields: Sequence[Any], tasks: Mapping[str, Task]) -> "Opinion":
+        """The opinion that `fields` gave."""
+        name, status, reason, found, probabilities, subtypes, notices = fields
+        task = name and tasks[name]
+        finding = found and {each.name: each for each in task.findings}[found]
+        return cls(task, status, reason, finding, probabilities, (), subtypes, tuple(notices))
+
+    @property
+    def headline(self) -> str:
+        """The finding in words, with any doubt or refusal before it."""
+        prefix = {"uncertain": "Uncertain. ", "refused": "Refused, not to be relied on. "}.get(
+            self.status, ""
+        )
+        return prefix + self.finding.headline if self.finding else "No opinion"
 
     def record(self, path: str, frame: int | None) -> dict[str, Any]:
         """The line that `consilium analyze --json` prints."""

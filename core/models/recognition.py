@@ -46,6 +46,12 @@ def unit(vectors: Array) -> Array:
     return scaled
 
 
+def as_references(descriptions: Array) -> Array:
+    """Descriptions in the form in which they are stored."""
+    references: Array = np.rint(unit(descriptions) * REFERENCE_LENGTH).clip(-127, 127).astype(np.int8)
+    return references
+
+
 def distance(references: Array, description: Array) -> float:
     """How far a unit description lies from the nearest few references."""
     similarity = np.einsum("ij,j", references, description, dtype=np.float32) / REFERENCE_LENGTH
@@ -69,10 +75,8 @@ class Recogniser:
 
     def objection(self, kind: Kind, chosen: bool = True) -> str | None:
         """Why the models of a kind must not judge this image. `chosen` says that the user named the kind."""
-        if reason := self._unusable() or (self._by_tags(kind) if chosen else None):
+        if reason := self.unfit(kind) if chosen else self._unusable():
             return reason
-        if chosen and kind.colour and not self._image.is_colour:
-            return f"the image is grey, and a {kind.title} must be in colour"
         remoteness = self._remoteness(kind)
         if remoteness <= _NEAR_MISS and (reason := self._by_tags(kind) or self._by_anatomy(kind)):
             return reason
@@ -84,6 +88,13 @@ class Recogniser:
         if self._remoteness_if_known(other := min(all_kinds(), key=self._remoteness_if_known)) <= 1:
             return f"the image looks like a {other.title}, not a {kind.title}"
         return f"the image is unlike any {kind.title} that the models learned from"
+
+    def unfit(self, kind: Kind) -> str | None:
+        """Why no model of a kind could use this image, however it was trained."""
+        if reason := self._unusable() or self._by_tags(kind):
+            return reason
+        grey = kind.colour and not self._image.is_colour
+        return f"the image is grey, and a {kind.title} must be in colour" if grey else None
 
     def description(self, kind: Kind) -> Array:
         """The image's DINOv2 summary, as a unit vector."""
@@ -107,7 +118,7 @@ class Recogniser:
             return np.inf
 
     def _gate(self, kind: Kind) -> Mapping[str, Array]:
-        return self._store.arrays(kind.home, "gate")
+        return self._store.arrays(kind.examples or kind.home, "gate")
 
     def _unusable(self) -> str | None:
         rows, columns = self._image.shape

@@ -12,16 +12,17 @@ from core.files import sha256
 from core.models.manifest import FILE, Manifest
 from core.models.runtime import Session
 from core.once import Once
+from core.tasks import all_tasks, learned
 from core.types import Array
 
 SHIPPED = resources.FOLDER / "models"
-CARD = "card.json"
+CARD, PAGE = "card.json", "card.md"
 
 
 class ModelStore:
     """The models, loaded on first use. Threads may share a store.
 
-    A task that has a subfolder in `folder` is read from there; the others are the shipped ones.
+    A task that has a subfolder in `folder` is read from there; the others are shipped or learned.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
@@ -37,7 +38,12 @@ class ModelStore:
         """The models folder that holds a task's subfolder."""
         if self._folder is not None and (task in self._drafts or (self._folder / task / FILE).exists()):
             return self._folder
-        return SHIPPED
+        return SHIPPED if any(each.name == task for each in all_tasks()) else learned.folder()
+
+    def forget(self, task: str) -> None:
+        """Read a task's files afresh, after it has been learned again."""
+        for key in (task, (task, CARD), *self.root(task).glob(f"{task}/*")):
+            self._once.drop(key)
 
     def manifest(self, task: str) -> Manifest:
         """A task's manifest."""
@@ -75,7 +81,8 @@ class ModelStore:
             raise ModelError(f"{task}/{FILE} lists no model named {name}")
         for file, expected in files.items():
             if self._hash(self.root(task) / file) != expected:
-                raise ModelError(f"the model file {file} is missing or damaged; install Consilium again")
+                cure = "install Consilium" if self.root(task) == SHIPPED else "make or import the task"
+                raise ModelError(f"the model file {file} is missing or damaged; {cure} again")
         return self.root(task) / next(iter(files)), tuple(files.values())
 
     def _hash(self, path: Path) -> str | None:

@@ -36,6 +36,16 @@ def finding_for(task: Task, thresholds: Mapping[str, float], probabilities: Arra
     return task.findings[best], float(shares[best] / shares.sum())
 
 
+def member_answer(
+    task: Task, thresholds: Mapping[str, float], probabilities: Mapping[str, float]
+) -> tuple[Finding, float, str]:
+    """A member's finding, and the score and words to show. Of two findings, the abnormal one is scored."""
+    finding, _ = finding_for(task, thresholds, np.array(list(probabilities.values())))
+    binary = len(task.findings) == 2
+    share = sum(probabilities[label] for label in (task.findings[1] if binary else finding).labels)
+    return finding, share, "" if binary else task.labels[finding.labels[0]]
+
+
 def decide(
     task: Task, thresholds: Mapping[str, float], confident_from: float, members: Sequence[Array]
 ) -> Verdict:

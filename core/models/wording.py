@@ -1,5 +1,7 @@
 """Sentences that say what an opinion's numbers mean, from the task's card."""
 
+from typing import Any
+
 from core.models.store import ModelStore
 from core.tasks.declaration import Member, Task
 
@@ -18,11 +20,23 @@ def threshold_sentences(store: ModelStore, task: Task) -> list[str]:
             found, cleared = (
                 test[f"{alarm.name} {measure}"][0] for measure in ("sensitivity", "specificity")
             )
-            sentence += (
-                f" On {test['images']:,} test images: sensitivity {found:.0%}, specificity {cleared:.0%}."
-            )
+            sentence += f" {_scope(card)}: sensitivity {found:.0%}, specificity {cleared:.0%}."
         sentences.append(sentence)
+    if card and not task.alarms:
+        sentences.append(
+            f"{_scope(card)}: balanced accuracy {card['ensemble']['test']['balanced accuracy'][0]:.0%}."
+        )
     return sentences
+
+
+def _scope(card: dict[str, Any]) -> str:
+    return f"On {card['ensemble']['test']['images']:,} {card.get('images', 'test images')}"
+
+
+def footnotes(store: ModelStore, task: Task) -> list[str]:
+    """Everything that must accompany a task's opinion."""
+    notes = (caveat(store, task), task.assumption, f"Not assessed: {task.not_assessed}")
+    return [*threshold_sentences(store, task), *filter(None, notes)]
 
 
 def caveat(store: ModelStore, task: Task) -> str | None:

@@ -3,17 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-import cv2
 import numpy as np
 
 from core.methods import contrast, geometry, regions, thresholds, wavelets
+from core.steps import common
 from core.steps.common import GREY, REGION, fitted
 from core.steps.step import Outline, Parameter, Picture, Step
 from core.types import Array
 
 SIDE = 256
 
-SQUARE = Step("square", "Square", "The square around the slice.", geometry.square_box, (GREY,))
+SQUARE = Step(
+    "square", "Square", "The square around the slice.", geometry.square_box, (GREY,), gives="numbers"
+)
 
 
 def _square(picture: Array) -> Array:
@@ -22,7 +24,13 @@ def _square(picture: Array) -> Array:
 
 
 FRAME = Step(
-    "frame", "Square slice", "Pads the slice to a square of 256 pixels.", _square, (GREY,), box=SQUARE
+    "frame",
+    "Square slice",
+    "Pads the slice to a square of 256 pixels.",
+    _square,
+    (GREY,),
+    box=SQUARE,
+    resizes=True,
 )
 
 
@@ -30,7 +38,7 @@ def _head_box(picture: Array) -> Array:
     return geometry.mask_box(regions.largest(contrast.stretch(geometry.fit(picture, SIDE)) > 30, 1), margin=0)
 
 
-HEAD = Step("head", "Head", "The box around the head.", _head_box, (GREY,))
+HEAD = Step("head", "Head", "The box around the head.", _head_box, (GREY,), gives="numbers")
 HEAD_CROP = Step(
     "head-crop",
     "Head crop",
@@ -38,16 +46,9 @@ HEAD_CROP = Step(
     lambda picture, box: geometry.resize(geometry.cut(picture, box), SIDE, SIDE),
     (GREY, HEAD),
     box=HEAD,
+    resizes=True,
 )
-MEDIAN = Step(
-    "median",
-    "Median filter",
-    "Replaces each pixel by the median of its neighbourhood, which removes specks and keeps edges.",
-    lambda picture, radius: cv2.medianBlur(picture, 2 * radius + 1),
-    (HEAD_CROP,),
-    (Parameter("radius", 1, 1, 10, "pixels"),),
-    box=HEAD,
-)
+MEDIAN = replace(common.MEDIAN.on(HEAD_CROP), box=HEAD)
 THRESHOLD = Step(
     "threshold",
     "Threshold",
@@ -56,6 +57,7 @@ THRESHOLD = Step(
     (MEDIAN,),
     (Parameter("deviations", 1.0, -2, 6, "standard deviations"),),
     box=HEAD,
+    gives="mask",
 )
 SOLIDITY = Step(
     "solidity",
@@ -84,7 +86,7 @@ TUMOUR_OUTLINE = replace(
 )
 
 _CLUSTERS = (Parameter("clusters", 4, 2, 8, "clusters"),)
-_rival = partial(Step, inputs=(MEDIAN,), look=Outline("bright tissue"), box=HEAD)
+_rival = partial(Step, inputs=(MEDIAN,), look=Outline("bright tissue"), box=HEAD, gives="mask")
 RIVALS = (
     _rival(
         "fuzzy-c-means",
@@ -139,7 +141,13 @@ WAVELET = Step(
     look=Picture(aligned=False),
 )
 BANDS = Step(
-    "bands", "Coarse bands", "The four sub-bands of the third level.", wavelets.coarse_bands, (SEGMENTED,)
+    "bands",
+    "Coarse bands",
+    "The four sub-bands of the third level.",
+    wavelets.coarse_bands,
+    (SEGMENTED,),
+    gives="numbers",
+    inside=(WAVELET,),
 )
 COMPONENTS = Step(
     "components",
@@ -149,5 +157,12 @@ COMPONENTS = Step(
     (BANDS, fitted("brain-tumor", "pca")),
 )
 PCA = Step(
-    "pca", "PCA image", COMPONENTS.explanation, wavelets.tiled, (COMPONENTS,), look=Picture(aligned=False)
+    "pca",
+    "PCA image",
+    COMPONENTS.explanation,
+    wavelets.tiled,
+    (COMPONENTS,),
+    look=Picture(aligned=False),
+    gives="grey",
+    resizes=True,
 )

@@ -9,13 +9,15 @@ from core.methods import contrast, edges, geometry, texture
 from core.steps.step import Colours, Parameter, Step, Supplied
 from core.types import Array
 
-ORIGINAL = Supplied("original", "Original", "The image as its file says to show it.", None)
+ORIGINAL = Supplied("original", "Original", "The image as its file says to show it.", None, gives="picture")
 
 REGION = Supplied(
     "region", "Region", "The box that the user drew, or else the whole image.", None, source="user"
 )
 
-GREY = Step("grey", "Grey", "Weights red, green and blue as the eye does.", contrast.grey, (ORIGINAL,))
+GREY = Step(
+    "grey", "Grey", "Weights red, green and blue as the eye does.", contrast.grey, (ORIGINAL,), gives="grey"
+)
 
 
 def resized(source: Step, rows: int, columns: int) -> Step:
@@ -26,6 +28,7 @@ def resized(source: Step, rows: int, columns: int) -> Step:
         "Fits the whole frame to the size that the models learned from.",
         partial(geometry.resize, rows=rows, columns=columns),
         (source,),
+        resizes=True,
     )
 
 
@@ -48,6 +51,31 @@ STRETCH = Step(
     (GREY,),
 )
 
+EQUALISED = Step(
+    "equalised",
+    "Plain equalisation",
+    "Gives every grey level an equal share of the picture, so that exposure and stain depth do not matter.",
+    cv2.equalizeHist,
+    (GREY,),
+)
+
+MEDIAN = Step(
+    "median",
+    "Median filter",
+    "Replaces each pixel by the median of its neighbourhood, which removes specks and keeps edges.",
+    lambda picture, radius: cv2.medianBlur(picture, 2 * radius + 1),
+    (ORIGINAL,),
+    (Parameter("radius", 1, 1, 10, "pixels"),),
+)
+
+PATTERN = Step(
+    "lbp",
+    "Local binary pattern",
+    "Codes each pixel by which of its eight neighbours are at least as bright.",
+    texture.binary_pattern,
+    (GREY,),
+)
+
 CLAHE = Step(
     "clahe",
     "CLAHE",
@@ -67,6 +95,7 @@ REDUCED = Step(
     geometry.fit,
     (GREY,),
     (Parameter("size", 640, 64, 4096, "pixels on the longer side"),),
+    resizes=True,
 )
 
 TOGGLE = Step(
@@ -78,16 +107,37 @@ TOGGLE = Step(
     (Parameter("radius", 1, 1, 15, "pixels"),),
 )
 
+SMOOTH = Step(
+    "smoothing",
+    "Smoothing",
+    "Blurs away the grain, whose gradient would otherwise drown that of the anatomy.",
+    edges.smooth,
+    (TOGGLE,),
+    (Parameter("sigma", 2.0, 0.3, 12, "pixels"),),
+)
+
 EDGES = Step(
     "edges",
-    "Canny edges",
-    "Smooths, finds the gradient, thins it to ridges, and keeps weak ridges that touch strong ones.",
+    "Hysteresis",
+    "Keeps the strong ridges of the gradient, and the weak ones that touch them. These are Canny's edges.",
     edges.canny,
-    (TOGGLE,),
-    (
-        Parameter("sigma", 2.0, 0.3, 12, "pixels"),
-        Parameter("low", 16.0, 0, 500, "Sobel magnitude"),
-        Parameter("high", 40.0, 0, 500, "Sobel magnitude"),
+    (SMOOTH,),
+    (Parameter("low", 16.0, 0, 500, "Sobel magnitude"), Parameter("high", 40.0, 0, 500, "Sobel magnitude")),
+    inside=(
+        Step(
+            "gradient",
+            "Gradient",
+            "How steeply the brightness changes at each pixel.",
+            edges.slope,
+            (SMOOTH,),
+        ),
+        Step(
+            "thinning",
+            "Thinning",
+            "Keeps only the crest of each slope, so that an edge is one pixel wide.",
+            edges.ridges,
+            (SMOOTH,),
+        ),
     ),
 )
 
@@ -106,6 +156,7 @@ CEED_CANNY = Step(
     "Canny's edges after CLAHE and toggle contrast, which bring out faint borders.",
     _enlarge_lines,
     (EDGES, ORIGINAL),
+    resizes=True,
 )
 
 CANNY = Step(
@@ -113,7 +164,8 @@ CANNY = Step(
     "Plain Canny",
     "Canny's edges with the same settings as CEED-Canny and no enhancement first.",
     _enlarge_lines,
-    (EDGES.on(REDUCED), ORIGINAL),
+    (EDGES.on(SMOOTH.on(REDUCED)), ORIGINAL),
+    resizes=True,
 )
 
 
@@ -129,6 +181,7 @@ EDGE_DIFFERENCE = Step(
     "Orange edges are found only by CEED-Canny, blue only by plain Canny, white by both.",
     _compare_lines,
     (CANNY, CEED_CANNY),
+    gives="picture",
 )
 
 TEXTURE = Step(
@@ -139,4 +192,5 @@ TEXTURE = Step(
     (REDUCED,),
     (Parameter("neighbourhood", 5.0, 1, 40, "pixels"),),
     Colours("smooth", "coarse"),
+    gives="share",
 )

@@ -16,5 +16,12 @@ def learned_mask(scores: Step, legend: str, count: int, box: Step = WHOLE) -> St
 
     explanation = f"A trained network outlines the {legend}."
     return Step(
-        "segmentation", "Segmentation", explanation, mask, (scores, box, ORIGINAL), look=Outline(legend)
+        "segmentation",
+        "Segmentation",
+        explanation,
+        mask,
+        (scores, box, ORIGINAL),
+        look=Outline(legend),
+        gives="mask",
+        resizes=True,
     )

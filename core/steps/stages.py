@@ -16,26 +16,22 @@ class Stages:
         Results to start from.
     supply
         Gives the result of a `Supplied` step that is not among them.
-    settings
-        Parameter values, by name, in place of the defaults.
     """
 
     def __init__(
         self,
         known: Mapping[Step, Array],
         supply: Callable[[Supplied], Array] | None = None,
-        settings: Mapping[str, float] | None = None,
     ) -> None:
         self._results = Once(known)
         self._supply = supply
-        self._settings = settings or {}
 
     def __getitem__(self, step: Step) -> Array:
         return self._results.get(step, lambda: self._compute(step))
 
     def _compute(self, step: Step) -> Array:
         if step.function is not None:
-            values = {p.name: self._settings.get(p.name, p.default) for p in step.parameters}
+            values = {p.name: p.default for p in step.parameters}
             return step.function(*(self[each] for each in step.inputs), **values)
         if self._supply is None or not isinstance(step, Supplied):
             raise KeyError(f"nothing supplies {step.name}")

@@ -5,23 +5,32 @@ import pkgutil
 from functools import cache
 
 from core.errors import UsageError
+from core.tasks import learned
 from core.tasks.declaration import Kind, Task
 
 
 @cache
 def all_tasks() -> tuple[Task, ...]:
-    """Every task, each kind's home task before the others of its kind."""
+    """Every built-in task, each kind's home task before the others of its kind."""
     modules = (importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__))
     tasks: list[Task] = [module.TASK for module in modules if hasattr(module, "TASK")]
     return tuple(sorted(tasks, key=lambda task: (task.kind.title, task.name != task.kind.home)))
 
 
+def learned_tasks() -> tuple[Task, ...]:
+    """The user's own tasks. They answer only when they are named."""
+    return learned.installed(all_tasks())
+
+
 def task_named(name: str) -> Task:
-    """The task with this name, in any letter case."""
+    """The built-in or learned task with this name, in any letter case."""
     for task in all_tasks():
         if task.name == name.lower():
             return task
-    raise UsageError(f"there is no task {name!r}; choose from {', '.join(t.name for t in all_tasks())}")
+    if (own := learned.named(name.lower(), all_tasks())) is not None:
+        return own
+    names = ", ".join(task.name for task in (*all_tasks(), *learned_tasks()))
+    raise UsageError(f"there is no task {name!r}; choose from {names}")
 
 
 def all_kinds() -> tuple[Kind, ...]:

@@ -38,7 +38,7 @@ def lung_crop(source: Step, side: int) -> Step:
         return contrast.stretch(geometry.resize(geometry.cut(film, box), side, side))
 
     explanation = "Cuts away borders and markers, which betray the hospital, and evens out the exposure."
-    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), box=LUNG_BOX)
+    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), box=LUNG_BOX, resizes=True)
 
 
 def _check_lungs(scores: Array) -> str | None:

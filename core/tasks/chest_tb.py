@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from core.steps import Step
-from core.steps.common import CLAHE, EDGES, TOGGLE, resized
+from core.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
 from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop
 from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
 from core.tasks.recipe import Recipe
 
 ENHANCED = CLAHE.on(resized(FRAME, 250, 250))
-EDGE = EDGES.on(TOGGLE.on(ENHANCED), sigma=1.0, low=30.0, high=70.0)
+EDGE = EDGES.on(SMOOTH.on(TOGGLE.on(ENHANCED), sigma=1.0), low=30.0, high=70.0)
 
 _MILD = replace(VARIATION, zoom=(0.9, 1.2), tone=0.7, softest=0.5)
 _VGG = Recipe("vgg16", _MILD, 7, 1e-4, batch=8, integer=True)
-_INCEPTION = Recipe("inception", _MILD, 14, 1e-4, batch=8, flips=2, integer=True)
+_INCEPTION = Recipe("inception", _MILD, 10, 1e-4, batch=8, flips=2, integer=True)
 
 
 def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
@@ -24,7 +24,7 @@ _DINO = Network(
     "dinov2",
     "DINOv2",
     FRAME,
-    lung_crop(FRAME, 224),
+    lung_crop(FRAME, 196),
     Recipe("dinov2", VARIATION, 12, 8e-4, batch=16, integer=True),
 )
 _EFFICIENTNET = Network(
@@ -62,7 +62,7 @@ TASK = Task(
             sources=(site,),
             recipe=replace(_EFFICIENTNET.recipe, epochs=epochs),
         )
-        for site, epochs in (("shenzhen", 10), ("montgomery", 24))
+        for site, epochs in (("shenzhen", 6), ("montgomery", 16))
     ),
     paper=Paper(
         "Hwa et al. 2020, doi:10.11591/ijai.v9.i4.pp713-720",

@@ -53,7 +53,17 @@ class Machine:
         return self.features.source
 
 
-Member = Network | Machine
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A linear head on what the frozen describer sees in each tile of a picture."""
+
+    name: str
+    title: str
+    input: Step
+    published: bool = False
+
+
+Member = Network | Machine | Probe
 
 
 @dataclass(frozen=True)
@@ -93,6 +103,8 @@ class Kind:
         Whether such images come as a series of slices, and how they are cut from a slide.
     budget_ms
         The time on one core that a task's default ensemble may take for an image.
+    examples
+        The learned task whose own images widen what the recogniser accepts.
     summaries
         One sentence for each combination of its tasks' findings, if it has several tasks.
     """
@@ -112,6 +124,7 @@ class Kind:
     stacked: bool = False
     field: Field | None = None
     budget_ms: float = float("inf")
+    examples: str | None = None
     summaries: Mapping[tuple[str, ...], str] = dataclasses.field(default_factory=dict)
 
 

@@ -1,10 +1,8 @@
 """Four diagnoses of an H&E field of the endometrium (after Rulaningtyas et al. 2024)."""
 
-import cv2
-
-from core.methods import geometry, run_lengths, stains, texture
-from core.steps import Colours, Outline, Parameter, Picture, Step
-from core.steps.common import GREY, ORIGINAL, REDUCED, REGION
+from core.methods import geometry, run_lengths, stains
+from core.steps import Colours, Outline, Parameter, Picture, Step, common
+from core.steps.common import EQUALISED, GREY, ORIGINAL, REDUCED, REGION
 from core.tasks.declaration import Alarm, FeatureSet, Field, Finding, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
 from core.types import Array
@@ -21,6 +19,7 @@ def _field(source: Step, short: int, long: int) -> Step:
         "Fits the field to the size of the training fields.",
         resize,
         (source,),
+        resizes=True,
     )
 
 
@@ -28,21 +27,9 @@ FRAME = _field(ORIGINAL, 384, 512)
 _GREY_FRAME = GREY.on(FRAME)
 # At half size, runs follow nuclei and not the grain of the camera or the file format.
 _HALF = _field(_GREY_FRAME, 192, 256)
-_EQUALISED = Step(
-    "equalised",
-    "Equalised",
-    "Gives every grey level an equal share of the field, so that exposure and stain depth do not matter.",
-    cv2.equalizeHist,
-    (_HALF,),
-)
+_EQUALISED = EQUALISED.on(_HALF)
 
-PATTERN = Step(
-    "lbp",
-    "Local binary pattern",
-    "Codes each pixel by which of its eight neighbours are at least as bright.",
-    texture.binary_pattern,
-    (_GREY_FRAME,),
-)
+PATTERN = common.PATTERN.on(_GREY_FRAME)
 LEVELS = Step(
     "levels",
     "Grey levels",
@@ -50,6 +37,7 @@ LEVELS = Step(
     run_lengths.quantise,
     (_EQUALISED,),
     (Parameter("levels", 8, 2, 128, "grey levels"),),
+    gives="levels",
 )
 RUN_LENGTH = Step(
     "run-length",
@@ -58,6 +46,7 @@ RUN_LENGTH = Step(
     run_lengths.length_map,
     (LEVELS.on(_EQUALISED.on(_GREY_FRAME)),),
     look=Colours("1 pixel", "16 or more"),
+    gives="share",
 )
 HAEMATOXYLIN = Step(
     "haematoxylin",
@@ -65,6 +54,7 @@ HAEMATOXYLIN = Step(
     "Separates the nuclear stain from the eosin by the colours that each absorbs.",
     stains.haematoxylin,
     (REDUCED.on(ORIGINAL, size=1024),),
+    gives="grey",
 )
 NUCLEI = Step(
     "nuclei",
@@ -73,6 +63,7 @@ NUCLEI = Step(
     stains.nuclei,
     (HAEMATOXYLIN,),
     look=Outline("nuclei"),
+    gives="mask",
 )
 
 _MEANINGS = {
@@ -90,7 +81,13 @@ _MEANINGS = {
 def _run_features(name: str, title: str, levels: Step) -> FeatureSet:
     explanation = "The quantised field, or the part of it that the user drew."
     part = Step(
-        "part", "Measured part", explanation, geometry.cut, (levels, REGION), look=Picture(aligned=False)
+        "part",
+        "Measured part",
+        explanation,
+        geometry.cut,
+        (levels, REGION),
+        look=Picture(aligned=False),
+        resizes=True,
     )
     return FeatureSet(name, title, part, run_lengths.features, _MEANINGS)
 

@@ -23,6 +23,7 @@ HAIR_MASK = Step(
         Parameter("hair_width", 3, 1, 12, "pixels at a side of 224"),
         Parameter("darkness", 10, 1, 100, "grey levels"),
     ),
+    gives="mask",
 )
 HAIR_REMOVED = Step(
     "hair-removed",
@@ -39,6 +40,7 @@ CROP = Step(
     (HAIR_REMOVED,),
     (Parameter("border", 0.08, 0, 0.4, "of each side"),),
     Picture(aligned=False),
+    resizes=True,
 )
 
 
@@ -49,6 +51,7 @@ LESION_OUTLINE = Step(
     thresholds.dark_centre,
     (HAIR_REMOVED,),
     look=Outline("dark region"),
+    gives="mask",
 )
 
 _VARIATION = Variation(
@@ -120,7 +123,7 @@ TASK = Task(
             "CNN 28 x 28",
             _CLEAN,
             resized(_CLEAN, 28, 28),
-            Recipe("cnn-28", _THUMBNAIL, 30, 3e-3, batch=128),
+            Recipe("cnn-28", _THUMBNAIL, 45, 3e-3, batch=128),
             published=True,
         ),
     ),

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
 from core.methods import geometry
-from core.models.recognition import REFERENCE_LENGTH, distance, unit
+from core.models.recognition import as_references, distance
 from core.tasks.declaration import Kind
 from core.tasks.recipe import Variation
 from core.training.augment import vary
@@ -45,11 +45,14 @@ def fit_gate(
     described = np.array(each("references", variants, range(len(chosen))))
     proper = described[:, :2].reshape(-1, described.shape[-1])
     centres = KMeans(min(_REFERENCES, len(chosen)), random_state=seed).fit(proper).cluster_centers_
-    references = np.rint(unit(centres) * REFERENCE_LENGTH).clip(-127, 127).astype(np.int8)
+    references = as_references(centres)
     distances = each(
         "limit", lambda sample: distance(references, describe(sample.image().display)), validation
     )
-    gate = {"references": references, "limit": np.quantile(distances, _ACCEPTED, method="higher")}
+    gate: dict[str, Array] = {
+        "references": references,
+        "limit": np.array(np.quantile(distances, _ACCEPTED, method="higher")),
+    }
     if kind.upright:
         poses = np.r_[np.zeros(len(proper)), np.where(np.arange(len(chosen)) % 5 < 2, 1, 2)]
         probe = LogisticRegression(C=100, max_iter=1000).fit(np.vstack([proper, described[:, 2]]), poses)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from pathlib import Path
 
 import charset_normalizer
@@ -15,6 +16,8 @@ _HEADER = re.compile(f"^{_CELL.format('file')}{_CELL.format('label')}.*", re.IGN
 
 def read_table(path: Path) -> list[tuple[int, dict[str, str]]]:
     """Each row's line number and its cells by lower-case column name, without blank rows."""
+    if zipfile.is_zipfile(path):
+        raise DatasetError(f"{path} is a workbook or an archive; save the table as CSV")
     text = io.StringIO(str(charset_normalizer.from_path(path).best() or ""), newline=None).read()
     header = _HEADER.search(text)
     if header is None:

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from core.models import perceptron
+from core.models.manifest import softmax
 from core.tasks.recipe import Perceptron
 from core.types import Array
 
@@ -32,6 +32,7 @@ class Fitted:
 def fit_perceptron(recipe: Perceptron, features: Array, labels: Array, groups: Array, seed: int) -> Fitted:
     """Fit at the width with the best balanced accuracy over folds that keep each group whole."""
     fit = extreme_learning if recipe.training == "extreme-learning" else back_propagation
+    groups = groups if len(set(groups)) > 1 else np.arange(len(groups))
     folds = list(GroupKFold(min(_FOLDS[recipe.training], len(set(groups)))).split(features, labels, groups))
     classes = int(labels.max()) + 1
 
@@ -89,10 +90,21 @@ def _compressed(features: Array) -> tuple[Array, Array]:
     return knee, perceptron.compress(features, knee)
 
 
-def logistic(features: Array, labels: Array, unseen: Array) -> Array:
-    """The probabilities that a plain linear classifier, fitted to some features, gives to others."""
-    model = make_pipeline(
-        StandardScaler(), LogisticRegression(C=0.02, class_weight="balanced", max_iter=2000)
+def linear_head(features: Array, labels: Array) -> dict[str, Array]:
+    """Logistic regression with the classes weighted alike, as `logits = features @ weights + bias`."""
+    scaler = StandardScaler().fit(features)
+    model = LogisticRegression(C=0.02, class_weight="balanced", max_iter=2000).fit(
+        scaler.transform(features), labels
     )
-    probabilities: Array = model.fit(features, labels).predict_proba(unseen)
-    return probabilities
+    weights, bias = (
+        (model.coef_ / scaler.scale_).T,
+        model.intercept_ - model.coef_ @ (scaler.mean_ / scaler.scale_),
+    )
+    signs = [-0.5, 0.5] if len(bias) == 1 else 1  # of two classes, scikit-learn fits only the difference
+    return {"weights": weights * signs, "bias": bias * signs}
+
+
+def logistic(features: Array, labels: Array, unseen: Array) -> Array:
+    """The probabilities that a linear head, fitted to some features, gives to others."""
+    head = linear_head(features, labels)
+    return softmax(unseen @ head["weights"] + head["bias"])

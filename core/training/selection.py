@@ -57,7 +57,7 @@ def _allowed(panel: Sequence[Member], budget_ms: float) -> bool:
     return time <= budget_ms and not all(member.published for member in panel)
 
 
-def calibrate(logits: Array, labels: Array, classes: int) -> Calibration:
+def calibrate(logits: Array, labels: Array, classes: int, biased: bool = True) -> Calibration:
     """The scale and biases with the least loss when classes count alike. Rare classes' biases stay small."""
     logits = logits.astype(np.float64)  # in single precision the optimiser's small steps would vanish
     stiffness = 4 / (classes * np.bincount(labels, minlength=classes).clip(1))
@@ -69,7 +69,8 @@ def calibrate(logits: Array, labels: Array, classes: int) -> Calibration:
     def loss(values: Array) -> float:
         return _loss(unpack(values).apply(logits), labels) + float(stiffness @ values[1:] ** 2)
 
-    return unpack(minimize(loss, np.zeros(classes + 1), bounds=[(-4, 2)] + [(None, None)] * classes).x)
+    bounds = [(-4, 2)] + [(None, None) if biased else (0, 0)] * classes
+    return unpack(minimize(loss, np.zeros(classes + 1), bounds=bounds).x)
 
 
 def threshold(positive_scores: Array) -> float:

@@ -1,7 +1,6 @@
 """Rebuild one task's model folder from labelled images. Only `train` and `val` images are opened."""
 
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from core.errors import DatasetError
 from core.files import write_files
 from core.images import Image
-from core.measurements import PERCENTILES
+from core.measurements import class_percentiles
 from core.methods import contrast
 from core.models.examination import Examination
 from core.models.recognition import SIDE
@@ -139,10 +138,7 @@ class _Build:
             np.array(each(features.name, measure, range(len(self.samples)))),
             self.dataset.labels(self.samples),
         )
-        by_class = [
-            np.percentile(values[labels == k, 0], PERCENTILES, axis=0) for k in range(len(self.task.labels))
-        ]
-        self.arrays(features.name, {"percentiles": np.array(by_class)})
+        self.arrays(features.name, class_percentiles(values[:, 0], labels))
         groups = np.repeat([sample.group for sample in self.samples], 2)
         for member in self.task.members:
             if isinstance(member, Machine) and member.features is features:
@@ -156,5 +152,4 @@ class _Build:
                 )
 
     def arrays(self, name: str, arrays: Mapping[str, Array]) -> None:
-        np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
-        self.manifest.parts[name] = write_files(self.out, {f"{self.task.name}/{name}.npz": buffer.getvalue()})
+        self.manifest.add_arrays(self.out / self.task.name, name, arrays)

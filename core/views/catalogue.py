@@ -6,8 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from core.errors import UsageError
-from core.steps import Colours, Parameter, Picture, Step, Supplied, common
+from core.errors import ConsiliumError, UsageError
+from core.models.examination import Examination
+from core.steps import Colours, Parameter, Picture, Step, Supplied, common, filters
 from core.tasks import all_tasks
 from core.tasks.declaration import Machine, Member, Task
 from core.types import Array
@@ -20,6 +21,8 @@ GENERAL = (
     common.GREY,
     common.CANNY,
     common.EDGE_DIFFERENCE,
+    common.EQUALISED,
+    *(filters.SOBEL, filters.PREWITT, filters.ROBERTS, filters.LAPLACIAN),
 )
 
 OUTLINE_VIEWS = ("segmentation", "mask")
@@ -47,31 +50,33 @@ def view_names() -> list[str]:
     return list(dict.fromkeys(name for task in all_tasks() for name in views_of(task)))
 
 
-def needs_task(name: str) -> bool:
-    """Whether a view means something else in each task, so that the kind of image must be known."""
-    if name not in view_names():
-        raise UsageError(f"there is no view {name!r}; `consilium render --list` prints the names")
-    return name not in views_of(None) and len({t.kind for t in all_tasks() if name in views_of(t)}) > 1
+def owner_of(name: str, task: Task | None) -> Task | None:
+    """Whose view this is: the task's own if it has one of this name, or else the first that has."""
+    for each in (task, *all_tasks()):
+        if name in views_of(each):
+            return each
+    raise UsageError(f"there is no view {name!r}; `consilium render --list` prints the names")
 
 
-def find_view(name: str, task: Task | None) -> Step:
-    """A view by name: the task's own, or else that of the first task that has it."""
-    return next(views_of(each)[name] for each in (task, *all_tasks()) if name in views_of(each))
+def task_for_view(examination: Examination, name: str, task: Task | None) -> Task | None:
+    """The named task; or the recognised one, if the view means something else for each kind of image."""
+    kinds = {each.kind for each in all_tasks() if name in views_of(each)}
+    if task is not None or name in views_of(None) or len(kinds) < 2:
+        return task
+    tasks, objection = examination.triage(None)
+    if objection:
+        raise ConsiliumError(f"{objection}; name a task to draw its {name} all the same")
+    return tasks[0]
 
 
-def parameters_of(name: str, task: Task | None) -> dict[str, Parameter]:
-    """The parameters of a view and of the steps before it."""
-    return {p.name: p for step in find_view(name, task).chain() for p in step.parameters}
-
-
-def parse_settings(name: str, assignments: Iterable[str], task: Task | None) -> dict[str, float]:
-    """Check `NAME=VALUE` texts against a view's parameters."""
-    parameters, settings = parameters_of(name, task), {}
+def parse_settings(offered: Iterable[Parameter], assignments: Iterable[str]) -> dict[str, float]:
+    """Check `NAME=VALUE` texts against some parameters."""
+    parameters, settings = {each.name: each for each in offered}, {}
     for assignment in assignments:
         key, _, text = assignment.partition("=")
         if (parameter := parameters.get(key.strip().lower().replace("-", "_"))) is None:
             known = f"its parameters are {', '.join(parameters)}" if parameters else "it has none"
-            raise UsageError(f"the view {name} has no parameter {key!r}; {known}")
+            raise UsageError(f"this view has no parameter {key!r}; {known}")
         settings[parameter.name] = parameter.parse(text)
     return settings
 
@@ -87,6 +92,7 @@ def _heat(task: Task) -> Step:
         look=Colours("no evidence", f"most for {subject}"),
         source="heat",
         task=task.name,
+        gives="share",
     )
 
 
@@ -101,6 +107,7 @@ def _input(member: Member) -> Step:
         _spread if measured else np.asarray,
         (member.input,),
         look=Picture(aligned=False),
+        gives="grey" if measured else None,
     )
 
 

@@ -45,24 +45,29 @@ class Layer:
 
 def draw(step: Step, stages: Stages, longest_side: int | None = None) -> Layer:
     """A step's layer on the image's own grid; an overlay on a smaller one if `longest_side` asks."""
-    result, look = stages[step], step.look
-    rows, columns = stages[ORIGINAL].shape[:2]
-    if result.dtype == bool:
+    shape = stages[ORIGINAL].shape[:2]
+    if longest_side and isinstance(step.look, Outline | Colours):
+        shape = geometry.fitted_shape(shape, longest_side)
+    return layer_of(step, stages[step], stages[step.box] if step.box else geometry.WHOLE, shape)
+
+
+def layer_of(step: Step, result: Array, box: Array, shape: tuple[int, ...]) -> Layer:
+    """The layer of a result that covers a box of the image, on a grid of some shape."""
+    look, is_mask = step.look, result.dtype == bool
+    if is_mask:
         result = result.view(np.uint8) * np.uint8(255)
+    elif step.form in ("share", "levels"):
+        result = cv2.convertScaleAbs(
+            result, alpha=255 / (1 if step.form == "share" else max(int(result.max()), 1))
+        )
     if not getattr(look, "aligned", True):
         return Layer(step, result)
-    if longest_side and isinstance(look, Outline | Colours):
-        rows, columns = (max(1, round(side * longest_side / max(rows, columns))) for side in (rows, columns))
-    if isinstance(look, Colours):
-        result = cv2.convertScaleAbs(result, alpha=255)
-    placed = geometry.paste(result, stages[step.box] if step.box else geometry.WHOLE, rows, columns)
+    placed = geometry.paste(result, box, *shape)
     if isinstance(look, Colours):
         return Layer(step, _colour(placed, PALETTE))
     if isinstance(look, Outline):
         return Layer(step, _outline(placed), empty=not result.any())
-    if stages[step].dtype == bool:
-        placed = cv2.threshold(placed, 127, 255, cv2.THRESH_BINARY)[1]
-    return Layer(step, placed)
+    return Layer(step, cv2.threshold(placed, 127, 255, cv2.THRESH_BINARY)[1] if is_mask else placed)
 
 
 def flatten(layer: Layer, original: Array) -> Array:

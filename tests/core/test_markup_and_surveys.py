@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from core.images import Image, read_image
-from core.markup import Mark, Markup, corrected
+from core.markup import Mark, Markup
 from core.methods import stains
 from core.models.opinion import Opinion
 from core.rulers import Scale, caption, values_inside
@@ -54,7 +54,9 @@ def test_undo_covers_marks_and_calibration_and_a_new_mark_ends_redo():
     markup.put(dab, line)
     markup.step(1)
     assert (markup.marks, markup.millimetres) == ((dab,), None)
-    assert corrected(np.zeros((100, 100), bool), markup.strokes).sum() == pytest.approx(np.pi * 100, rel=0.1)
+    assert markup.corrections.applied_to(np.zeros((100, 100), bool)).sum() == pytest.approx(
+        np.pi * 100, rel=0.1
+    )
 
 
 @pytest.mark.parametrize(

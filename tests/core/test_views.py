@@ -3,12 +3,12 @@ import pytest
 from hypothesis import example, given, settings
 
 from core.errors import UsageError
-from core.images import Image, read_image
+from core.images import Image
 from core.measurements import feature_groups, outline_sizes
 from core.methods import geometry
 from core.models.examination import Examination
 from core.tasks import all_tasks, task_named
-from core.views.catalogue import find_view, parameters_of, parse_settings, view_names, views_of
+from core.views.catalogue import parse_settings, views_of
 from core.views.layers import draw, flatten
 from core.views.pyramid import Pyramid
 from tests.support import any_pictures
@@ -33,31 +33,10 @@ def test_any_picture_gives_finite_views_features_and_scores(task, store, picture
     assert sum(examination.opinion(task).probabilities.values()) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("name", [name for name in view_names() if not name.startswith("input-")])
-def test_every_parameter_works_at_both_ends_of_its_range(name, store):
-    examination = Examination(
-        Image.of(np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)), store
-    )
-    step = find_view(name, None)
-    for parameter in step.parameters:
-        for end in (parameter.low, parameter.high):
-            stages = examination.experiment({parameter.name: parameter.parse(str(end))})
-            assert np.isfinite(stages[step]).all()
-    assert all(each.low <= each.default <= each.high for each in parameters_of(name, None).values())
-
-
 @pytest.mark.parametrize("text", ["tiles=0", "tiles=2.5", "tiles=nan", "tiles=many", "tiles"])
 def test_bad_value_is_refused_with_the_range(text):
     with pytest.raises(UsageError, match="whole number from 1 to 64"):
-        parse_settings("clahe", [text], None)
-
-
-def test_settings_never_reach_the_models(film, store):
-    task, image = task_named("chest-tb"), read_image(film)
-    plain, altered = Examination(image, store), Examination(image, store)
-    altered.experiment({"clip_limit": 30})[task.member("vgg16-enhanced").input]
-    member = task.member("vgg16-enhanced")
-    assert altered.member_opinion(task, member) == plain.member_opinion(task, member)
+        parse_settings(views_of(None)["clahe"].parameters, [text])
 
 
 def test_features_of_a_region_see_only_that_region(store):

@@ -65,10 +65,7 @@ def _rows(path: str, opinions: Sequence[Opinion], store: ModelStore, members: bo
 
 def _footnotes(tasks: Sequence[Task], store: ModelStore) -> Iterator[str]:
     for task in tasks:
-        notes = (
-            *wording.threshold_sentences(store, task),
-            task.assumption,
-            f"Not assessed: {task.not_assessed}",
+        yield f"\n{task.name}\n" + "\n".join(
+            f"  {printable(note)}" for note in wording.footnotes(store, task)
         )
-        yield f"\n{task.name}\n" + "\n".join(f"  {note}" for note in notes if note)
     yield f"\n{wording.NOT_A_RISK}\n{DISCLAIMER}" if tasks else f"\n{DISCLAIMER}"

@@ -1,5 +1,7 @@
 """What the commands share: their models, their task and the walk over their files."""
 
+import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -41,6 +43,18 @@ def chosen_files(options: Namespace) -> list[str]:
     if not (files := list(find_images(options.paths))):
         raise UsageError(f"there are no images in {', '.join(options.paths)}")
     return files
+
+
+def output_names(paths: Sequence[str]) -> dict[str, str]:
+    """What to call each file's results: its whole name, below the subfolders of a folder that was named."""
+    names: dict[str, str] = {}
+    for path in paths:
+        for file in find_images([path]):
+            name = os.path.relpath(file, path if os.path.isdir(path) else os.path.dirname(path) or ".")
+            # An archive may lie in the output folder, where its name could not be a folder's too.
+            name = re.sub(rf"(?i)(\.zip|\.consilium)(?={re.escape(os.sep)})", r"\1.files", name)
+            names.setdefault(file, name)
+    return names
 
 
 class Picture(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from core.errors import ConsiliumError
-from core.measurements import Group, feature_groups, outline_sizes
+from core.measurements import Group, feature_groups, feature_records, outline_sizes
 from core.methods import geometry
 from core.models.examination import Examination
 from core.tasks.declaration import Task
@@ -45,25 +45,13 @@ def run(options: Namespace) -> int:
 
 
 def _record(picture: Picture, task: Task | None, groups: list[Group], error: str | None) -> dict[str, Any]:
-    features = [
-        {
-            "group": group.name,
-            "name": each.name,
-            "value": each.value,
-            "unit": each.unit or None,
-            "meaning": each.meaning,
-            "percentiles": each.percentiles,
-        }
-        for group in groups
-        for each in group.measurements
-    ]
     return {
         "path": picture.path,
         "frame": picture.number,
         "task": task and task.name,
         "status": "error" if error else "ok",
         "reason": error,
-        "features": features or None,
+        "features": feature_records(groups) or None,
         "notes": {group.name: group.note for group in groups if group.note} or None,
     }
 

@@ -1,9 +1,8 @@
 """`consilium`: open the window. The first file starts loading before Qt does."""
 
-import importlib.util
 from argparse import Namespace
-from pathlib import Path
 
+from core.cases.exchange import is_case_file
 from core.desk import Desk
 from core.errors import UsageError
 from core.images import find_images
@@ -16,6 +15,7 @@ def run(options: Namespace) -> int:
     """Show the window until it is closed or its screenshot is saved."""
     paths = [*options.paths, *([_sample()] if options.sample else [])]
     desk = Desk(chosen_store(options), chosen_task(options))
+    desk.journal.blind = options.blind or any(map(is_case_file, paths))
     try:
         if (first := next(find_images(paths), None)) is not None:
             desk.open(Series((Source(first),)))
@@ -28,7 +28,8 @@ def run(options: Namespace) -> int:
 
 
 def _sample() -> str:
-    package = importlib.util.find_spec("data_store")  # the import name of pydicom-data
-    if package is None or package.origin is None:
+    from core.lab.patterns import sample_film
+
+    if (film := sample_film()) is None:
         raise UsageError("the sample film is not installed; run `pip install pydicom-data`")
-    return str(Path(package.origin).parent / "data" / "RG1_UNCR.dcm")
+    return film

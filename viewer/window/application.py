@@ -14,6 +14,8 @@ from viewer.window.settings import Settings
 from viewer.window.theme import apply_theme
 
 _FAST_COMPRESSION = 85
+_SWITCH_SECONDS = 0.0005
+"""How long the window's thread waits for the interpreter each time; a frame asks for it dozens of times."""
 
 
 def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: bool) -> int:
@@ -22,6 +24,8 @@ def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: 
     assert isinstance(application, QApplication)
     apply_theme(application)
     window = MainWindow(desk, None if screenshot else Settings())
+    sys.excepthook = window.banner.crashed
+    sys.setswitchinterval(_SWITCH_SECONDS)
     window.open_paths(paths, started=desk.case is not None)
     window.show()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop

@@ -8,12 +8,17 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 
 from core.case import Case, Drawn
 from core.images.display import to_display
+from core.methods import contrast
 from core.survey import Survey
 from core.types import Array
 from core.views.layers import blend
 from viewer.window import theme
 from viewer.window.inscriptions import Inscriptions
+from viewer.window.pen import Pen
 from viewer.window.view_state import ViewState, centred
+
+BLENDS = {"": "Side by side", "wipe": "Wipe", "flicker": "Flicker", "difference": "Difference"}
+"""The ways to show a canvas against another."""
 
 _LOUPE_PIXELS, _LOUPE_POWER = 180, 3
 
@@ -30,6 +35,9 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.drawn: Drawn | None = None
         self.survey: Survey | None = None
         self.message, self._stale = "", True
+        self.other: Canvas | None = None
+        self.blend, self.wipe = "", 0.5
+        """How the `other` canvas shows in this one, and the share of the width that it takes in a wipe."""
         super().__init__(background="black")
         self.picture, self.loupe = pg.ImageItem(axisOrder="row-major"), pg.ImageItem(axisOrder="row-major")
         for item in (self.picture, self.loupe):
@@ -98,31 +106,46 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         elif self.aligned:
             inscriptions = Inscriptions(painter, QRectF(self.rect()), self.placement(), self.state, self.case)
             inscriptions.draw(self.leading, self.survey, cursor=not self.underMouse())
+        if self.case is not None and self.blend == "wipe":
+            pen, x = Pen(painter, QRectF(self.rect()), self.placement()), self.wipe * self.width()
+            pen.line(np.array([(x, 0), (x, self.height())]), theme.SERIOUS)
+            pen.line(np.array([(x, -14), (x, 14)]) + np.array([0, self.height() / 2]), theme.SERIOUS, width=8)
 
     def _sample(self, item: pg.ImageItem, placement: Array, origin: Array, size: tuple[int, int]) -> None:
-        ratio, state, drawn = self.devicePixelRatioF(), self.state, self.drawn
-        loaded = self.case.loaded if self.case else None
+        ratio = self.devicePixelRatioF()
         canvas = (placement * ratio, round(size[0] * ratio), round(size[1] * ratio))
-        own_picture = drawn is not None and not drawn.layer.is_overlay
-        part = loaded and (drawn.pyramid if drawn and own_picture else loaded.pyramid).visible(*canvas)
-        if not loaded or not part:
+        if (part := self._render(canvas)) is None:
             item.clear()
             return
         corner, pixels = part
-        if own_picture:
-            pixels = 255 - pixels if state.inverted else pixels
-        else:
-            pixels = to_display(pixels, state.contrast, loaded.examination.image.inverted != state.inverted)
-            # Overlay planes often spell out the patient's name.
-            if (
-                state.overlays
-                and not state.anonymous
-                and loaded.graphics
-                and (lines := loaded.graphics.visible(*canvas))
-            ):
-                pixels = np.maximum(pixels.T, lines[1].T).T
-            if state.overlays and drawn and (overlay := drawn.pyramid.visible(*canvas)):
-                pixels = blend(pixels, overlay[1], state.opacity)
+        if self.blend and self.other is not None and (theirs := self.other._render(canvas)) is not None:
+            pixels, others = contrast.rgb(pixels), contrast.rgb(theirs[1])
+            split = max(0, round((self.wipe * self.width() - origin[0]) * ratio - corner[0]))
+            difference = self.blend == "difference"
+            pixels = (
+                cv2.absdiff(pixels, others)
+                if difference
+                else np.hstack([others[:, :split], pixels[:, split:]])
+            )
         left, top = origin + corner / ratio
         place = QRectF(left, top, pixels.shape[1] / ratio, pixels.shape[0] / ratio)
         item.setImage(pixels, autoLevels=False, rect=place)
+
+    def _render(self, canvas: tuple[Array, int, int]) -> tuple[Array, Array] | None:
+        state, drawn, loaded = self.state, self.drawn, self.case.loaded if self.case else None
+        own_picture = drawn is not None and not drawn.layer.is_overlay
+        part = loaded and (drawn.pyramid if drawn and own_picture else loaded.pyramid).visible(*canvas)
+        if not loaded or not part:
+            return None
+        corner, pixels = part
+        if own_picture:
+            return corner, 255 - pixels if state.inverted else pixels
+        pixels = to_display(pixels, state.contrast, loaded.examination.image.inverted != state.inverted)
+        graphics = (
+            loaded.graphics if state.overlays and not state.anonymous else None
+        )  # they often name the patient
+        if graphics and (lines := graphics.visible(*canvas)):
+            pixels = np.maximum(pixels.T, lines[1].T).T
+        if state.overlays and drawn and (overlay := drawn.pyramid.visible(*canvas)):
+            pixels = blend(pixels, overlay[1], state.opacity)
+        return corner, pixels

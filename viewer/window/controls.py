@@ -8,8 +8,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QSlider, QToolButton, QWidget
 
-from core.tasks import all_tasks
-from viewer.window import theme
+from core.tasks import all_tasks, learned_tasks
+from viewer.window import learning, theme
+from viewer.window.agreement_page import show_agreement
 from viewer.window.dialogs import show_shortcuts
 from viewer.window.drawing import TOOLS
 from viewer.window.panes import COLUMNS, step_choice
@@ -27,8 +28,8 @@ class Controls:
 
     def __init__(self, window: "MainWindow") -> None:
         self._window, self.actions, self._in_bar = window, list[QAction](), list[QAction]()
-        files, go, self.view_menu, self.tool_menu, help_menu = menus = [
-            QMenu(name, window) for name in ("&File", "&Go", "&View", "&Tools", "&Help")
+        files, go, self.view_menu, self.tool_menu, cases, help_menu = menus = [
+            QMenu(name, window) for name in ("&File", "&Go", "&View", "&Tools", "&Case", "&Help")
         ]
         for menu in menus:
             window.menuBar().addMenu(menu)
@@ -36,6 +37,7 @@ class Controls:
         self._go_menu(go)
         self._view_menu(self.view_menu)
         self._tool_menu(self.tool_menu)
+        self._case_menu(cases)
         self._add(help_menu, "Mouse and keys", lambda: show_shortcuts(window, self.actions), "F1", "?")
         self._tool_bar()
 
@@ -59,7 +61,37 @@ class Controls:
         self.recent.aboutToShow.connect(self._list_recent)
         menu.addMenu(self.recent)
         menu.addSeparator()
+        add("Export the report…", window.paperwork.export_report, "Ctrl+E")
+        add("Export the list as a table…", window.paperwork.export_table, "Ctrl+Shift+E")
+        add("Export the case for a colleague…", window.paperwork.export_case, "Ctrl+Shift+S")
+        menu.addSeparator()
+        add("Learn from my cases…", lambda: learning.LearnDialog(window).show(), "Ctrl+L")
+        add("Import a learned task…", partial(learning.import_task, window), "Ctrl+Shift+I")
+        add("Export the learned task…", partial(learning.export_task, window), "Ctrl+Shift+L")
+        menu.addSeparator()
         add("Quit", window.close, "Ctrl+Q")
+
+    def _case_menu(self, menu: QMenu) -> None:
+        window, add, desk = self._window, partial(self._add, menu), self._window.desk
+        add("My reading", window.start_reading, "F5")
+        self.blind = add(
+            "Read blind", lambda: desk.read_as(desk.journal.reader, not desk.journal.blind), "Ctrl+B"
+        )
+        self.blind.setCheckable(True)
+        add("Agreement…", partial(show_agreement, window, desk.journal), "Ctrl+K")
+        menu.addSeparator()
+        add("Group the selected images into a case…", window.worklist.group, "Ctrl+G")
+        add("Take them out of their case", window.worklist.ungroup, "Ctrl+Shift+G")
+        add("Pause or resume scoring", window.worklist.pause_or_resume, "Ctrl+P")
+        menu.addSeparator()
+        add("Delete the case…", window.paperwork.delete_case, "Ctrl+Del")
+
+    def list_tasks(self) -> None:
+        """Offer the built-in and the learned tasks, with the desk's chosen."""
+        self._tasks = list(dict.fromkeys((None, *all_tasks(), *learned_tasks(), self._window.desk.task)))
+        self.task.clear()
+        self.task.addItems([task.title if task else "Recognise the image" for task in self._tasks])
+        self.task.setCurrentIndex(self._tasks.index(self._window.desk.task))
 
     def _list_recent(self) -> None:
         window = self._window
@@ -77,8 +109,8 @@ class Controls:
         add("Previous image", partial(go.step, -1), "Up")
         add("First image", partial(go.to_end, False), "Home")
         add("Last image", partial(go.to_end, True), "End")
-        add("Next series", lambda: go.go_to(go.number + 1), "PgDown")
-        add("Previous series", lambda: go.go_to(go.number - 1), "PgUp")
+        add("Next series", partial(go.step_series, 1), "PgDown")
+        add("Previous series", partial(go.step_series, -1), "PgUp")
         add("Play or stop the series", window.toggle_cine, "P")
         menu.addSeparator()
         add("Next task", lambda: step_choice(self.task, 1), "Ctrl+T")
@@ -96,7 +128,7 @@ class Controls:
         self._in_bar += [
             add("Fit", state.fit, "=", "Ctrl+Return"),
             add("Invert", state.invert, "I"),
-            add("Reset", window.tools.escape, "Esc"),
+            add("Reset", window.escape, "Esc"),
         ]
         for name, turn, key in (
             ("Rotate right", CLOCKWISE, "R"),
@@ -116,12 +148,15 @@ class Controls:
         add("Hide or show overlays", state.toggle_overlays, "Space")
         self.anonymous = add("Hide identity", window.toggle_identity, "N")
         self.anonymous.setCheckable(True)
-        self._in_bar.append(self.anonymous)
+        self.lab = add("Lab", window.toggle_lab, "F6")
+        self.lab.setCheckable(True)
+        self._in_bar += [self.anonymous, self.lab]
         menu.addSeparator()
         self.layouts = {
             n: add(f"{n} pane{'s' * (n > 1)}", partial(window.grid.arrange, n), f"Ctrl+{n}") for n in COLUMNS
         }
         self._one_of(list(self.layouts.values()), self.layouts[window.grid.count])
+        window.grid.arranged.connect(lambda count: self.layouts[count].setChecked(True))
 
     def _tool_menu(self, menu: QMenu) -> None:
         tools, add = self._window.tools, partial(self._add, menu)
@@ -161,17 +196,17 @@ class Controls:
         self.opacity.setValue(round(100 * window.state.opacity))
         self.opacity.setFixedWidth(80)
         self.opacity.valueChanged.connect(window.state.set_opacity)
-        self.task, choices = QComboBox(), (None, *all_tasks())
-        self.task.addItems([task.title if task else "Recognise the image" for task in choices])
-        self.task.setCurrentIndex(choices.index(window.desk.task))
-        self.task.activated.connect(lambda index: window.desk.choose_task(choices[index]))
+        self.task = QComboBox()
+        self.list_tasks()
+        self.task.activated.connect(lambda index: window.choose_task(self._tasks[index]))
         self.tool_button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self.tool_button.setMenu(self.tool_menu)
         self.tool_button.setText(self.tools[""].text())
         self.tool_button.setFixedWidth(160)
         self.tool_button.setObjectName("picker")
 
-        bar, gap = window.addToolBar("Tools"), QWidget()
+        self.bar = bar = window.addToolBar("Tools")
+        gap = QWidget()
         bar.setMovable(False)
         bar.toggleViewAction().setVisible(False)
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)

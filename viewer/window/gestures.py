@@ -10,7 +10,7 @@ from viewer.window.canvas import Canvas
 from viewer.window.drawing import Drawing
 
 Button, Modifier = Qt.MouseButton, Qt.KeyboardModifier
-_CLICK_SLACK = 4
+_CLICK_SLACK, _WIPE_REACH = 4, 14
 
 HELP = (
     ("Left drag", "Window and level of a grey image; pans a colour one"),
@@ -78,7 +78,9 @@ class Gestures(QObject):
             self.scrolled.emit(steps)
 
     def _meaning(self, press: QMouseEvent) -> str:
-        image = self._state.image
+        image, canvas = self._state.image, self._canvas
+        if canvas.blend == "wipe" and abs(press.position().x() - canvas.wipe * canvas.width()) < _WIPE_REACH:
+            return "wipe"
         if image is None or not self._canvas.aligned:
             return ""
         if press.button() == Button.RightButton:
@@ -97,6 +99,9 @@ class Gestures(QObject):
             self._state.pan(canvas.to_image(position) - canvas.to_image(self._last))
         elif self._drag == "zoom":
             self._state.zoom_by(1.01 ** -step.y(), canvas.to_image(self._start))
+        elif self._drag == "wipe":
+            canvas.wipe = min(max(position.x() / canvas.width(), 0), 1)
+            canvas.refresh()
         elif self._drag == "window":
             self._state.drag_window(step.x(), step.y())
         elif self._drag == "region":

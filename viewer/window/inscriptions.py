@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 from core.case import Case
 from core.images import Image, anatomy
 from core.markup import STROKES, Mark
-from core.methods import contrast, geometry
+from core.methods import geometry
 from core.survey import Survey
 from core.types import Array
 from viewer.window import theme
@@ -47,7 +47,7 @@ class Inscriptions(Pen):
         if image is None:
             return
         if state.overlays:
-            if survey is not None:
+            if survey is not None and not case.blinded:
                 self._class_map(survey)
             if case.region is not geometry.WHOLE:
                 self._box(case.region, theme.SERIOUS)
@@ -123,13 +123,10 @@ class Inscriptions(Pen):
     def _overview(self, image: Image) -> None:
         if image.slide is None or self._state.zoom <= 1.2 or self._case.loaded is None:
             return
-        small = np.ascontiguousarray(contrast.rgb(self._case.loaded.pyramid.levels[-1]))
+        small = self._case.loaded.pyramid.levels[-1]
         size = np.array(small.shape[1::-1]) * _OVERVIEW_PIXELS / max(small.shape)
         corner = np.array([self.pane.width() - size[0] - 8, 8])
-        picture = QImage(
-            small.data, small.shape[1], small.shape[0], small.strides[0], QImage.Format.Format_RGB888
-        )
-        self.painter.drawImage(QRectF(*corner, *size), picture)
+        self.painter.drawPixmap(QRectF(*corner, *size).toRect(), theme.pixmap(small))
         seen = (
             cv2.invertAffineTransform(self.placement)
             @ [[0, self.pane.width()], [0, self.pane.height()], [1, 1]]

@@ -2,30 +2,52 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QMainWindow,
+    QPlainTextEdit,
+    QSplitter,
+    QStackedWidget,
+    QTabWidget,
+    QWidget,
+)
 
+from core.cases.exchange import is_case_file
 from core.desk import Change, Desk
+from core.errors import StoreError, sentence
 from core.images import formats
 from core.methods import geometry
 from core.navigator import Navigator
 from core.tasks import all_kinds
+from core.tasks.declaration import Task
 from core.types import Array
 from viewer.window import theme
+from viewer.window.agreement_page import show_agreement
+from viewer.window.banner import Banner
 from viewer.window.comparison import Comparison
 from viewer.window.controls import Controls
+from viewer.window.dialogs import confirm
 from viewer.window.measurement_panel import MeasurementPanel
 from viewer.window.opinion_panel import OpinionPanel
 from viewer.window.panes import PaneGrid
+from viewer.window.paperwork import Paperwork
+from viewer.window.reading_panel import ReadingPanel
 from viewer.window.settings import Settings
 from viewer.window.status_bar import StatusBar
 from viewer.window.survey_panel import SurveyPanel
 from viewer.window.tag_browser import TagBrowser
 from viewer.window.tools import Tools
 from viewer.window.view_state import ViewState
-from viewer.window.worklist import Worklist
+from viewer.window.worklist_panel import WorklistPanel
+
+if TYPE_CHECKING:
+    from viewer.window.lab.room import LabRoom
 
 _CINE_MILLISECONDS = 80
 
@@ -39,11 +61,11 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.desk, self.settings, self.state, self.navigator = desk, settings, ViewState(), Navigator(desk)
         self._viewed: object = None
-        self.worklist, self.grid, self.comparison = (
-            Worklist(desk.workers),
-            PaneGrid(desk, self.state),
-            Comparison(self.state),
-        )
+        self._blind = False
+        self.banner, self.reading = Banner(desk.journal), ReadingPanel(desk, self.state)
+        self.worklist, self.paperwork = WorklistPanel(self.navigator, self.banner), Paperwork(self)
+        self.grid, self.comparison = PaneGrid(desk, self.state), Comparison(self.state)
+        self.lab: LabRoom | None = None
         self.survey, self.measurements, self.tags = (
             SurveyPanel(desk),
             MeasurementPanel(desk),
@@ -58,6 +80,7 @@ class MainWindow(QMainWindow):
         if settings is not None:
             settings.restore(self)
         self._refresh("case")
+        self._describe_reading()
         self._woken.emit()  # results may have arrived while Qt was starting
 
     def _lay_out(self) -> None:
@@ -70,12 +93,16 @@ class MainWindow(QMainWindow):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.centre.addWidget(self.message)
         self.centre.addWidget(self.grid)
-        self._images.setLayout(side_by_side := theme.row(self.comparison, self.centre))
+        side_by_side = theme.row(self.comparison, self.centre)
         side_by_side.setStretch(1, 1)
+        self._images.setLayout(stack := theme.column(self.banner, side_by_side, spacing=0))
+        stack.setStretch(1, 1)
+        self._stack = stack
         for page, name in (
             (self.opinions, "Opinion"),
             (self.measurements, "Measurements"),
             (self.tags, "Tags"),
+            (self.reading, "My reading"),
         ):
             self.tabs.addTab(page, name)
         self.tabs.setMinimumWidth(330)
@@ -83,8 +110,7 @@ class MainWindow(QMainWindow):
             self.splitter.addWidget(widget)
         self.splitter.setStretchFactor(1, 1)
         self.splitter.setChildrenCollapsible(False)
-        self.splitter.setSizes([210, 1000, 380])
-        self.worklist.hide()
+        self.splitter.setSizes([250, 950, 390])
         self.setCentralWidget(self.splitter)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
@@ -93,20 +119,25 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         desk, go = self.desk, self.navigator
-        self.worklist.chosen.connect(go.go_to)
+        self.worklist.list.chosen.connect(go.go_to)
         self.survey.slice_chosen.connect(lambda index: go.go_to(go.number, index))
         self.grid.scrolled.connect(go.scroll)
         self.grid.menu.connect(self.controls.pop_up)
         self.grid.region_drawn.connect(self._measure)
         self.comparison.dismiss.clicked.connect(self.toggle_prior)
+        self.reading.export.clicked.connect(self.paperwork.export_report)
+        self.reading.summary.clicked.connect(lambda: show_agreement(self, desk.journal))
         self.cine.timeout.connect(self._play)
         self.tabs.currentChanged.connect(lambda: self._refresh("measurements"))
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        go.listed, go.moved = lambda: self.worklist.fill(go.series), lambda: self.worklist.mark(go.number)
+        go.listed, go.moved = self.worklist.fill, lambda: self.worklist.list.mark(go.number)
         desk.changed, desk.workers.wake = self._refresh, self._woken.emit
 
     def open_paths(self, paths: Sequence[str], started: bool = False) -> None:
         """Put some files, folders and archives in place of the present ones."""
+        for path in filter(is_case_file, paths):
+            self.desk.journal.receive(path, self.banner.failed)
+            started = False  # the image must be opened after its readings are stored
         if paths:
             self.navigator.open(paths, started)
             if self.settings is not None:
@@ -125,6 +156,42 @@ class MainWindow(QMainWindow):
         """Ask for a folder to open."""
         if folder := QFileDialog.getExistingDirectory(self, "Open a folder of images", self._folder()):
             self.open_paths([folder])
+
+    def choose_task(self, task: Task | None) -> None:
+        """Overrule recognition for the open image and the list, or with None return to it."""
+        self.desk.choose_task(task)
+        self.controls.list_tasks()
+        self.navigator.score_all()
+
+    def start_reading(self) -> None:
+        """Go to the reader's own diagnosis."""
+        self.tabs.setCurrentWidget(self.reading)
+        self.reading.start_typing()
+
+    def toggle_lab(self) -> None:
+        """Open the lab, or close it."""
+        if self.lab is None:
+            from viewer.window.lab.room import LabRoom
+
+            self.lab = LabRoom(self)
+            self._stack.addWidget(self.lab)
+        if self.lab.isHidden():
+            self.lab.enter()
+        else:
+            self.lab.leave()
+        self.controls.lab.setChecked(not self.lab.isHidden())
+
+    def escape(self) -> None:
+        """Leave a text box, or else a tour, or else a tool; or else show the image as it opened."""
+        if (
+            isinstance(typing := self.focusWidget(), QLineEdit | QPlainTextEdit | QComboBox)
+            and typing.hasFocus()
+        ):
+            typing.clearFocus()
+        elif self.lab is not None and self.lab.tour.task is not None:
+            self.lab.tour.stop()
+        else:
+            self.tools.escape()
 
     def show_tab(self, number: int) -> None:
         """Bring a page of the side panel to the front."""
@@ -146,7 +213,7 @@ class MainWindow(QMainWindow):
     def toggle_identity(self) -> None:
         """Hide or show names, ids, dates and file names everywhere. Text burnt into the pixels stays."""
         self.state.anonymous = not self.state.anonymous
-        self.worklist.hide_identity(self.state.anonymous)
+        self.worklist.list.hide_identity(self.state.anonymous)
         self.status.hint.setText(
             "Text that is burnt into the pixels cannot be hidden." * self.state.anonymous
         )
@@ -164,6 +231,11 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Stop the workers before any widget that they report to is gone."""
+        if self.isVisible() and not self._may_close():
+            event.ignore()
+            return
+        if self.lab is not None and not self.lab.isHidden():
+            self.lab.leave()
         if self.settings is not None and self.isVisible():
             self.settings.save(self)
         self.hide()
@@ -171,6 +243,15 @@ class MainWindow(QMainWindow):
         self.navigator.stop()
         self.desk.close()
         super().closeEvent(event)
+
+    def _may_close(self) -> bool:
+        try:
+            self.desk.journal.flush()
+        except StoreError as error:
+            return confirm(self, f"Your latest changes are not saved: {error}.\n\nQuit and lose them?")
+        return not self.paperwork.exporting or confirm(
+            self, "An export is still being made. Quit all the same?"
+        )
 
     def _folder(self) -> str:
         return os.path.dirname(self.desk.case.path) if self.desk.case else ""
@@ -191,16 +272,34 @@ class MainWindow(QMainWindow):
         if change == "tiles":
             self.state.changed.emit()
             return
+        if change in ("list", "record"):
+            self.worklist.refresh()
+        if change == "list":
+            return
+        if change == "record":
+            self._describe_reading()
         if change in ("case", "image", "tasks", "markup"):
             self._describe_case()
+        if self.lab is not None and change in ("case", "image", "tasks", "record"):
+            self.lab.lab.follow()
         if change != "opinion":
             self.grid.refresh()
             self.survey.refresh()
         if change not in ("opinion", "view", "survey"):
             self.measurements.refresh()
             self.tags.refresh()
-        if change in ("case", "image", "tasks", "opinion"):
+        if change in ("case", "image", "tasks", "opinion", "record"):
             self.opinions.refresh()
+        if change not in ("view", "survey"):
+            self.reading.refresh()
+
+    def _describe_reading(self) -> None:
+        self.banner.refresh()
+        if (blind := self.desk.journal.blind) != self._blind:
+            self._blind = blind
+            self.controls.blind.setChecked(blind)
+            if blind:
+                self.tabs.setCurrentWidget(self.reading)
 
     def _describe_case(self) -> None:
         case, state = self.desk.case, self.state
@@ -217,10 +316,10 @@ class MainWindow(QMainWindow):
         )
         failure = case.error if case and image is None else None
         problem = self.navigator.problem and (
-            "Nothing could be opened." if state.anonymous else theme.sentence(self.navigator.problem)
+            "Nothing could be opened." if state.anonymous else sentence(self.navigator.problem)
         )
         self.message.setText(
-            f"Cannot open {name}\n\n{theme.sentence(failure)}" if failure else problem or _welcome()
+            f"Cannot open {name}\n\n{sentence(failure)}" if failure else problem or _welcome()
         )
         self.centre.setCurrentWidget(self.message if case is None or failure else self.grid)
         self.comparison.name_against(case)

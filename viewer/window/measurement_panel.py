@@ -5,6 +5,7 @@ from html import escape
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QTextBrowser, QWidget
 
 from core.desk import Desk
+from core.errors import sentence
 from core.measurements import Group
 from core.methods import geometry
 from viewer.window import theme
@@ -39,9 +40,7 @@ class MeasurementPanel(QWidget):
         if found is not self._shown:
             self._shown = found
             self.text.setHtml(
-                escape(theme.sentence(found))
-                if isinstance(found, str)
-                else "".join(map(_section, found or ()))
+                escape(sentence(found)) if isinstance(found, str) else "".join(map(_section, found or ()))
             )
         self.histogram.follow(case if self.isVisible() else None)
         if self.isVisible() and case and not case.measuring:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from core.case import Case
 from core.desk import Desk
+from core.errors import sentence
 from core.models import wording
 from core.models.opinion import summary
 from core.tasks.declaration import Task
@@ -53,8 +54,8 @@ class OpinionPanel(QScrollArea):
     def refresh(self) -> None:
         """Bring the panel up to date with the case."""
         case = self._desk.case
-        if case is not self._case:
-            self._case = case
+        if (shown := None if case and case.blinded else case) is not self._case:
+            self._case = shown
             for card in self.cards.values():
                 card.hide()
                 card.deleteLater()
@@ -66,7 +67,7 @@ class OpinionPanel(QScrollArea):
         self.no.setVisible(bool(case and case.question and not case.declined))
         self.force.setVisible(bool(case and case.objection and not case.forced and headline))
         notices = list(case.image.notices) if case and case.image else []
-        if case is not None:
+        if case is not None and not case.blinded:
             for task in case.asked:
                 opinion = case.opinions.get(task)
                 if opinion and opinion.status == "error" and not opinion.members:
@@ -89,7 +90,7 @@ def _status(case: Case | None) -> tuple[str | None, str | None]:
     if case is None:
         return None, "The models' opinions will appear here."
     if case.error:
-        return "No opinion", theme.sentence(case.error)
+        return "No opinion", sentence(case.error)
     if case.image and case.image.slide:
         return None, None
     if case.tasks is None:
@@ -101,5 +102,7 @@ def _status(case: Case | None) -> tuple[str | None, str | None]:
             else ("One question first", case.question)
         )
     if case.objection and not case.forced:
-        return "Refused", f"{theme.sentence(case.objection)} You can still view and process it."
+        return "Refused", f"{sentence(case.objection)} You can still view and process it."
+    if case.blinded:
+        return "Blind reading", "The opinion is hidden until you record your own under My reading (F5)."
     return None, summary([case.opinions[task] for task in case.asked if task in case.opinions])

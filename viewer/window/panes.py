@@ -1,13 +1,15 @@
 """The grid of linked panes, each with a picker for its view."""
 
 import html
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QSizePolicy, QWidget
 
 from core.case import Case, Drawn
 from core.desk import Desk
+from core.errors import sentence
 from core.steps import Step
 from core.steps.common import ORIGINAL
 from viewer.window import theme
@@ -26,6 +28,7 @@ DEFAULT_VIEWS = {
     "heatmap": "Heat map",
 }
 COLUMNS = {1: 1, 2: 2, 4: 2, 6: 3}
+_FLICKER_MILLISECONDS = 450
 
 
 class Pane(QWidget):
@@ -42,26 +45,29 @@ class Pane(QWidget):
         self.gestures = Gestures(self.canvas, Drawing(self.canvas, desk.edit))
         self.setLayout(theme.column(self.picker, self.canvas, self.legend, spacing=0))
         self._offered: dict[str, Step] = {}
+        self.needed = False
+        """Whether another pane shows this one's view, so that it must be drawn even while hidden."""
 
     def refresh(self) -> None:
         """Show what the case has for this pane, and ask for it if that is nothing yet."""
         case = self._desk.case
-        if case is None or self.isHidden():
+        if case is None or (self.isHidden() and not self.needed):
             self.canvas.display(None)
             return
         steps = case.steps()
-        key = self.picked if self.picked in steps or case.tasks is None else self._default
+        awaited = case.tasks is None or self.picked.startswith("lab-")
+        key = self.picked if self.picked in steps or awaited else self._default
         self._offer(steps, key)
         step = steps.get(key)
         if step is not ORIGINAL:
             self._desk.request_view(key)
-        view = case.views.get(key)
+        view = case.views.get(key) if step else None
         drawn = view if isinstance(view, Drawn) else None
         ready = case.loaded is not None and (drawn is not None or step is ORIGINAL)
         self.canvas.display(
             case if ready else None,
             drawn,
-            theme.sentence(view) if isinstance(view, str) else _absence(case, step),
+            sentence(view) if isinstance(view, str) else _absence(case, step is not None or awaited),
         )
         self.canvas.survey, self.gestures.in_series = self._desk.reviews.survey, len(case.series.sources) > 1
         self.legend.explain(drawn.layer if drawn else None)
@@ -95,9 +101,11 @@ def step_choice(box: QComboBox, by: int) -> None:
         box.activated.emit(box.currentIndex())
 
 
-def _absence(case: Case, step: Step | None) -> str:
-    if step is not None or case.tasks is None:
+def _absence(case: Case, coming: bool) -> str:
+    if coming:
         return "…"
+    if case.blinded and case.asked:
+        return "Hidden until you record your reading."
     return "Needs your answer in the panel." if case.question else "Not drawn: no model accepted this image."
 
 
@@ -107,11 +115,16 @@ class PaneGrid(QWidget):
     menu = Signal(QPoint)
     region_drawn = Signal(object)
     scrolled = Signal(int)
+    arranged = Signal(int)
 
     def __init__(self, desk: Desk, state: ViewState) -> None:
         super().__init__()
         self.panes = [Pane(desk, state, view) for view in DEFAULT_VIEWS]
         self.count, self._enlarged, self._single = len(self.panes), False, False
+        self.blend, self._flicker = "", QTimer(self, interval=_FLICKER_MILLISECONDS)
+        self._flicker.timeout.connect(self._flick)
+        self.panes[1].canvas.other = self.panes[0].canvas
+        self.panes[0].picker.activated.connect(self.panes[1].canvas.refresh)
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
@@ -126,6 +139,30 @@ class PaneGrid(QWidget):
         """Show the first `count` panes."""
         self.count, self._enlarged = count, False
         self._place(self.panes[:count])
+        self.arranged.emit(count)
+
+    def show_views(self, views: Sequence[str], count: int | None = None) -> None:
+        """Fill the first panes with some views, and show just those or else `count`."""
+        for pane, view in zip(self.panes, views, strict=False):
+            pane.picked = view
+        self.arrange(count or len(views))
+
+    def compare(self, blend: str) -> None:
+        """Show the first pane's view within the second pane, in one of the ways of `BLENDS`."""
+        canvas = self.panes[1].canvas
+        self.blend, canvas.blend, canvas.wipe = blend, blend, 0 if blend == "flicker" else 0.5
+        self.panes[0].needed = bool(blend)
+        self._flicker.stop()
+        if blend == "flicker":
+            self._flicker.start()
+        if blend:
+            self.arrange(2)
+        canvas.refresh()
+
+    def _flick(self) -> None:
+        canvas = self.panes[1].canvas
+        canvas.wipe = 1 - canvas.wipe
+        canvas.refresh()
 
     def step_view(self, by: int) -> None:
         """Go through the views of the pane under the mouse, or else of the first."""
@@ -150,6 +187,8 @@ class PaneGrid(QWidget):
         """Bring every pane up to date with the case."""
         for pane in self.panes:
             pane.refresh()
+        if self.blend:
+            self.panes[1].canvas.refresh()
 
     def _toggle(self, pane: Pane) -> None:
         self._enlarged = not self._enlarged

@@ -42,6 +42,9 @@ class Settings:
             window.controls.opacity.setValue(min(opacity, 100))
         if self._number("hide_identity"):
             window.controls.anonymous.trigger()
+        journal = window.desk.journal
+        journal.reader = next(iter(self._texts("reader")), journal.reader)
+        window.desk.read_as(journal.reader, journal.blind or bool(self._number("blind")))
 
     def save(self, window: "MainWindow") -> None:
         """Note how a window is arranged."""
@@ -53,6 +56,8 @@ class Settings:
                 "panes": window.grid.count,
                 "opacity": window.controls.opacity.value(),
                 "hide_identity": int(window.state.anonymous),
+                "reader": window.desk.journal.reader,
+                "blind": int(window.desk.journal.blind),
             }
         )
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QInputDialog, QLabel, QProgressBar, QPushButton
 
 from core.desk import Desk
-from core.errors import UsageError
+from core.errors import UsageError, sentence
 from core.methods import geometry
 from core.reviews import slide_task
 from core.survey import Survey
@@ -50,7 +50,7 @@ class SurveyPanel(QFrame):
         """Bring the panel up to date."""
         case, survey = self._desk.case, self._desk.reviews.survey
         is_slide = bool(case and case.image and case.image.slide)
-        self.setVisible(is_slide or survey is not None)
+        self.setVisible((is_slide or survey is not None) and not (case and case.blinded))
         if case is None or self.isHidden():
             return
         self.title.setText("WHOLE SLIDE" if is_slide else "WHOLE SERIES")
@@ -130,7 +130,7 @@ class SurveyPanel(QFrame):
         try:
             self._desk.reviews.of_slide(case)
         except UsageError as error:
-            theme.set_text(self.summary, theme.sentence(str(error)))
+            theme.set_text(self.summary, sentence(str(error)))
 
 
 def _slide_caveat() -> str:

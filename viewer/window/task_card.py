@@ -4,10 +4,11 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QPushButton
 
+from core.errors import sentence
 from core.models import wording
 from core.models.opinion import MemberOpinion, Opinion
 from core.models.store import ModelStore
-from core.models.verdict import finding_for
+from core.models.verdict import member_answer
 from core.tasks.declaration import Task
 from viewer.window import theme
 from viewer.window.bars import Bar
@@ -100,15 +101,13 @@ class TaskCard(QFrame):
         theme.set_text(self.failures, "\n".join(errors))
         subtype, choices = opinion.subtype if opinion else None, ", ".join(self._task.subtypes)
         theme.set_text(self.subtype, subtype and f"Type most like: {subtype} (of {choices} only).")
-        theme.set_text(self.reason, theme.sentence(opinion.reason) if opinion and opinion.reason else None)
+        theme.set_text(self.reason, sentence(opinion.reason) if opinion and opinion.reason else None)
         if opinion is None:
             return
         finding = opinion.finding
-        prefix = {"uncertain": "Uncertain. ", "refused": "Refused, not to be relied on. "}.get(
-            opinion.status, ""
-        )
-        colour = theme.TEXT if prefix or finding is None else theme.SERIOUS if finding.serious else theme.CALM
-        self.headline.setText(prefix + finding.headline if finding else "No opinion")
+        sure = finding is not None and opinion.status == "ok"
+        colour = theme.TEXT if not sure else theme.SERIOUS if finding and finding.serious else theme.CALM
+        self.headline.setText(opinion.headline)
         self.score.setText(f"{opinion.headline_score:.2f}" if finding else "")
         for widget in (self.headline, self.score):
             widget.setStyleSheet(f"color: {colour}")
@@ -122,9 +121,5 @@ class TaskCard(QFrame):
         if opinion.probabilities is None:
             bar.show_value(None, theme.SERIOUS, "failed")
             return
-        shares = np.array(list(opinion.probabilities.values()))
-        finding, _ = finding_for(self._task, self._thresholds, shares)
-        shown = self._task.findings[1] if self._binary else finding
-        colour = theme.SERIOUS if finding.serious else theme.CALM
-        words = "" if self._binary else self._task.labels[finding.labels[0]]
-        bar.show_value(float(shares[self._task.columns(shown.labels)].sum()), colour, words)
+        finding, share, words = member_answer(self._task, self._thresholds, opinion.probabilities)
+        bar.show_value(share, theme.SERIOUS if finding.serious else theme.CALM, words)

@@ -1,10 +1,13 @@
 """Dark, quiet colours, and the few plain widgets that every part of the window is made of."""
 
+import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QWidget
+from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QToolButton, QWidget
 
 import resources
+from core.methods import contrast
+from core.types import Array
 
 # The accents are from the Okabe-Ito set, and never carry a meaning that the words do not.
 SERIOUS, CALM, MUTED, TEXT, TRACK = "#e69f00", "#56b4e9", "#8d96a0", "#dde2e7", "#2b3138"
@@ -37,15 +40,27 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     return widget
 
 
+def tool_button(text: str, tip: str) -> QToolButton:
+    """A small button that leaves the keyboard where it is."""
+    button = QToolButton()
+    button.setText(text)
+    button.setToolTip(tip)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return button
+
+
 def set_text(widget: QLabel, text: str | None) -> None:
     """Show a text, or hide the label if there is none."""
     widget.setText(text or "")
     widget.setVisible(bool(text))
 
 
-def sentence(text: str) -> str:
-    """A clause as a sentence."""
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+def pixmap(picture: Array) -> QPixmap:
+    """An 8-bit grey or RGB picture for Qt."""
+    rgb = np.ascontiguousarray(contrast.rgb(picture))
+    return QPixmap.fromImage(
+        QImage(rgb.data, rgb.shape[1], len(rgb), rgb.strides[0], QImage.Format.Format_RGB888)
+    )
 
 
 def column(*parts: QWidget | QLayout, margin: int = 0, spacing: int = 6) -> QBoxLayout:

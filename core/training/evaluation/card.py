@@ -7,7 +7,7 @@ from pathlib import Path
 from core.files import write_files
 from core.models.manifest import Manifest
 from core.models.opinion import DISCLAIMER
-from core.models.store import CARD, ModelStore
+from core.models.store import CARD, PAGE, ModelStore
 from core.tasks.declaration import Task
 from core.training.dataset import Dataset
 from core.training.evaluation import checks, comparisons, plots
@@ -16,7 +16,6 @@ from core.training.evaluation.metrics import Estimate
 from core.training.evaluation.scoring import score
 from core.training.evaluation.table import Table, transposed
 
-PAGE = "card.md"
 _BASELINES = "baselines.json"
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 
 from core.images import Image, find_images, read_image
-from core.methods import contrast, geometry
+from core.methods import contrast, damage, geometry
 from core.models.examination import Examination
 from core.models.store import ModelStore
 from core.tasks import all_tasks
@@ -51,13 +50,6 @@ def shortcut(dataset: Dataset, test: Scores) -> Table:
 def resaving(test: Scores, store: ModelStore) -> Table:
     """How often a confident finding changes when the file is resized or saved again."""
 
-    def jpeg(picture: Array) -> Array:
-        bgr = contrast.rgb(picture)[..., ::-1]
-        decoded = np.asarray(
-            cv2.imdecode(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], cv2.IMREAD_COLOR_RGB)
-        )
-        return decoded if picture.ndim == 3 else contrast.grey(decoded)
-
     def scaled(picture: Array, factor: float) -> Array:
         return geometry.fit(picture, round(max(picture.shape[:2]) * factor))
 
@@ -68,7 +60,7 @@ def resaving(test: Scores, store: ModelStore) -> Table:
     sure = test.where(lambda row: row.opinion.status == "ok").rows
     part = Scores(test.task, sure[:: len(sure) // _MOST_RESAVED + 1])
     ways: dict[str, Callable[[Array], Array]] = {
-        "JPEG at quality 75": jpeg,
+        "JPEG at quality 75": partial(damage.compress, quality=75),
         "shrunk to 75%": partial(scaled, factor=0.75),
         "enlarged to 170%": partial(scaled, factor=1.7),
     }

@@ -128,9 +128,9 @@ class Describer(nn.Module):
         self.trunk = Dino(shape, adapted=False)
 
     def forward(self, pictures: Tensor) -> Outputs:
-        """The summary."""
+        """The summary, and the patch tokens as a map."""
         token, patches = self.trunk(pictures)
-        return {"features": torch.cat([token, patches.mean((2, 3))], 1)}
+        return {"features": torch.cat([token, patches.mean((2, 3))], 1), "map": patches}
 
 
 class Mirrored(nn.Module):

@@ -31,7 +31,10 @@ def test_clahe_agrees_with_scikit_image(small, clip_limit, tolerance):
 
 
 def test_canny_agrees_with_scikit_image(small):
-    ours, theirs = edges.canny(small, 1.5, 20, 50) > 0, feature.canny(small, 1.5, 20, 50, mode="nearest")
+    ours, theirs = (
+        edges.canny(edges.smooth(small, 1.5), 20, 50) > 0,
+        feature.canny(small, 1.5, 20, 50, mode="nearest"),
+    )
     assert binary_dilation(ours, iterations=2)[theirs].mean() > 0.85
     assert binary_dilation(theirs, iterations=2)[ours].mean() > 0.85
 

@@ -1,0 +1,1 @@
+"""What readers record, and the opinions that are kept for reuse."""

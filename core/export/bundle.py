@@ -1,0 +1,77 @@
+"""Write an image's report in several formats under one name."""
+
+import itertools
+import json
+import os
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+from core.cases.records import new_id
+from core.export.report import Report
+from core.export.tables import measurement_table
+from core.files import write_files
+from core.markup import encode_mask
+from core.measurements import feature_records
+from core.models.opinion import DISCLAIMER
+
+FORMATS = {
+    "pdf": "a one-page PDF",
+    "dicom": "DICOM picture, segmentation and structured report",
+    "csv": "opinions and features as a table",
+    "json": "opinions, features and readings as JSON",
+    "mask": "the outline as a PNG mask",
+}
+
+
+class Exporter:
+    """One run of exports into a folder. Threads may share it."""
+
+    def __init__(self, folder: Path, formats: Collection[str], overwrite: bool = False) -> None:
+        self._folder, self._formats, self._overwrite = folder, formats, overwrite
+        self._salt, self._lock, self._taken = new_id(), threading.Lock(), set[str]()
+
+    def write(self, report: Report, stem: str) -> list[Path]:
+        """Write the files. A name that is taken gets a number, unless an earlier run may be overwritten."""
+        contents = self._contents(report)
+        with self._lock:
+            for number in itertools.count(1):
+                name = stem if number == 1 else f"{stem} ({number})"
+                exists = any(os.path.lexists(self._folder / f"{name}{suffix}") for suffix in contents)
+                if name.casefold() not in self._taken and (self._overwrite or not exists):
+                    break
+            self._taken.add(name.casefold())
+        files = {f"{name}{suffix}": content for suffix, content in contents.items()}
+        return [self._folder / file for file in write_files(self._folder, files)]
+
+    def _contents(self, report: Report) -> dict[str, bytes]:
+        """The writers are imported on first use; each takes a noticeable time to load."""
+        contents = {}
+        if "pdf" in self._formats:
+            from core.export.pdf import pdf
+
+            contents[".pdf"] = pdf(report)
+        if "dicom" in self._formats:
+            from core.export.dicom import dicom_files
+
+            contents |= dicom_files(report, self._salt)
+        if "csv" in self._formats:
+            contents[".csv"] = measurement_table(report.name, report.opinions, report.measurements())
+        if "json" in self._formats:
+            contents[".json"] = json.dumps(_record(report), indent=1).encode()
+        if "mask" in self._formats and (mask := report.mask()) is not None:
+            contents[".mask.png"] = encode_mask(mask)
+        return contents
+
+
+def _record(report: Report) -> dict[str, object]:
+    frame = report.source.frame + 1 if report.source.frame else None
+    return {
+        "opinions": [each.record(report.name, frame) for each in report.opinions],
+        "features": feature_records(report.measurements()),
+        "marks": [mark.fields() | {"caption": words} for mark, words in report.marks()],
+        "readings": [vars(each) for each in report.record.readings],
+        "notes": [vars(each) for each in report.record.notes],
+        "model_versions": report.versions(),
+        "disclaimer": DISCLAIMER,
+    }

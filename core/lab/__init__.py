@@ -1,0 +1,1 @@
+"""Experiments with the steps. Nothing here can change an image's opinion."""

@@ -1,0 +1,214 @@
+"""The lab's controller: it keeps the open case's experiment in step with the user's chain."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+
+from core.case import Case, Drawn
+from core.desk import Desk
+from core.errors import describe
+from core.lab import pairs
+from core.lab.bench import Bench, Stage
+from core.lab.chain import Chain
+from core.lab.predictions import Prediction, predict, sweep
+from core.lab.readout import Readout, read_out
+from core.methods import geometry
+from core.steps import Parameter
+from core.tasks.declaration import Task
+from core.types import Array
+from core.worker import Latest, Priority, Stamp
+
+BEFORE, AFTER = "lab-before", "lab-after"
+THUMBNAIL = 176
+Change = Literal["stages", "preview", "readout", "predictions"]
+
+_PREVIEW_SIDE, _LEAST_PREVIEW = 768, 160
+_PREVIEW_MILLISECONDS = 25
+"""While a slider moves, previews shrink until their steps take no longer than this."""
+_SWEEP_POINTS = 9
+
+
+@dataclass(eq=False)
+class Trial:
+    """The results for one image. `shown` may be a preview; `stages` are always exact."""
+
+    case: Case
+    exact: Bench
+    preview: Bench
+    stamp: Stamp = field(default_factory=Stamp)
+    stages: list[Stage] = field(default_factory=list)
+    thumbnails: dict[Stage, Array] = field(default_factory=dict)
+    shown: Stage | None = None
+    problem: str | None = None
+    readout: Readout | None = None
+    predictions: list[Prediction] | str | None = None
+    swept: dict[float, list[Prediction]] = field(default_factory=dict)
+    reference: Array | None = None
+    dice: dict[str, float] = field(default_factory=dict)
+
+
+class Lab:
+    """It runs on the desk's thread, and does nothing until it is `active`."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.active = desk, False
+        self.chain = Chain.of("ceed-canny")
+        self.selected = self.chain.links[-1].id
+        self.trial: Trial | None = None
+        self.changed: Callable[[Change], None] = lambda change: None
+        self._drawing, self._reading, self._predicting = (
+            Latest(desk.workers, each) for each in (Priority.VIEW, Priority.RESULT, Priority.OTHER_MEMBER)
+        )
+        self._sweeping, self._state = Stamp(), object()
+
+    @property
+    def task(self) -> Task | None:
+        """Whose members the experiment asks; none while reading blind."""
+        case = self.desk.case
+        if case is None or case.blinded:
+            return None
+        return self.chain.task or next(iter(case.asked), None)
+
+    def follow(self) -> None:
+        """Start afresh if the image, its tasks or what may be shown of it has changed."""
+        case = self.desk.case if self.active else None
+        state = case and (case, case.loaded, case.blinded, case.asked)
+        if state == self._state:
+            return
+        self._state = state
+        self.forget_sweep()
+        if self.trial is not None and self.trial.case is not case:
+            self.trial.stamp.cancel()
+            self.trial.case.experiments.clear()
+            self.trial = None
+        if case and case.loaded and self.trial is None:
+            exact = Bench(case.loaded.examination)
+            self.trial = Trial(case, exact, Bench(exact.examination, _PREVIEW_SIDE, exact))
+        self.use(self.chain, self.selected)
+        self.changed("stages")
+
+    def use(self, chain: Chain, selected: str | None = None, preview: bool = False) -> None:
+        """Run a chain and show one of its stages, or else its result. A `preview` is quick and inexact."""
+        link = (selected or "").partition("/")[0]
+        known = any(each.id == link and (each.on or link == selected) for each in chain.links)
+        self.chain, self.selected = chain, selected if selected and known else chain.links[-1].id
+        if (trial := self.trial) is None:
+            return
+        trial.predictions = None
+        self._predicting.cancel()
+        self.changed("predictions")
+        if chain.from_model and trial.case.blinded:
+            self._drawing.cancel()
+            self._fail(
+                trial, "these steps use a trained network, so they are hidden until you record a reading"
+            )
+            return
+        work = partial(_run, trial, chain, self.selected, preview)
+        failed = partial(self._fail, trial)
+        self._drawing.submit(
+            trial.stamp, work, partial(self._show, trial, chain), lambda error: failed(describe(error))
+        )
+
+    def sweep(self, link: str, parameter: Parameter) -> None:
+        """Ask the members at values across one parameter's range."""
+        self.forget_sweep()
+        if (trial := self.trial) is None or (task := self.task) is None:
+            return
+        for value, chain in sweep(self.chain, link, parameter, _SWEEP_POINTS):
+            work = partial(predict, Bench(trial.exact.examination), chain, task)
+            keep = self._keeper("predictions", partial(trial.swept.__setitem__, value))
+            self.desk.workers.submit(self._sweeping, Priority.OTHER_MEMBER, work, keep, lambda _: None)
+
+    def forget_sweep(self) -> None:
+        """Stop any sweep and clear its results."""
+        self._sweeping.cancel()
+        if self.trial is not None:
+            self._sweeping, self.trial.swept = Stamp(self.trial.stamp), {}
+
+    def load_reference(self, path: str, failed: Callable[[Exception], None]) -> None:
+        """Score the image's outlines against a mask file."""
+        if (trial := self.trial) is None:
+            return
+        examination, offered = trial.exact.examination, trial.case.steps()
+
+        def score() -> tuple[Array, dict[str, float]]:
+            reference = pairs.read_reference(path, examination.image.shape)
+            return reference, pairs.score_outlines(examination, offered, reference)
+
+        def keep(outcome: tuple[Array, dict[str, float]]) -> None:
+            trial.reference, trial.dice = outcome
+
+        self.desk.workers.submit(trial.stamp, Priority.RESULT, score, self._keeper("readout", keep), failed)
+
+    def _keeper(self, change: Change, keep: Callable[[Any], None]) -> Callable[[Any], None]:
+        def receive(outcome: Any) -> None:
+            keep(outcome)
+            self.changed(change)
+
+        return receive
+
+    def _fail(self, trial: Trial, problem: str) -> None:
+        self._reading.cancel()
+        self.forget_sweep()
+        trial.problem, trial.shown, trial.readout, trial.dice = problem, None, None, {}
+        if self.chain.from_model and trial.case.blinded:
+            trial.stages = []
+        for key in (BEFORE, AFTER):
+            trial.case.views[key] = problem
+            trial.case.experiments[key] = replace(self.chain.links[0].step, title="Lab")
+        self.desk.changed("view")
+        self.changed("stages")
+
+    def _show(self, trial: Trial, chain: Chain, outcome: "_Outcome") -> None:
+        trial.shown, trial.problem = outcome.shown, None
+        for key, (title, drawn) in outcome.views.items():
+            trial.case.views[key] = drawn
+            if key not in trial.case.experiments or trial.case.experiments[key].title != title:
+                trial.case.experiments[key] = replace(drawn.layer.step, title=title)
+        self.desk.changed("view")
+        keep = self._keeper("readout", partial(setattr, trial, "readout"))
+        self._reading.submit(trial.stamp, partial(read_out, outcome.shown), keep)
+        if not outcome.thumbnails:
+            self.changed("preview")
+            return
+        trial.stages, trial.thumbnails = list(outcome.thumbnails), outcome.thumbnails
+        self.changed("stages")
+        if (task := self.task) is not None and chain is self.chain:
+            keep = self._keeper("predictions", partial(setattr, trial, "predictions"))
+            work = partial(predict, Bench(trial.exact.examination), chain, task)
+            self._predicting.submit(trial.stamp, work, keep, lambda error: keep(describe(error)))
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    shown: Stage
+    views: dict[str, tuple[str, Drawn]]
+    thumbnails: dict[Stage, Array]
+
+
+def _run(trial: Trial, chain: Chain, selected: str, preview: bool) -> _Outcome:
+    image, spent = trial.exact.examination.image, trial.preview.milliseconds
+    stages = trial.preview.run(chain, selected, inside=False) if preview else trial.exact.run(chain)
+    shown = next(stage for stage in stages if stage.id == selected)
+    before = shown.before
+    while before is not None and not before.visible:
+        before = before.before
+    views = {
+        key: (f"Lab, {when}: {stage.step.title}", Drawn.of(stage.layer(image.shape)))
+        for key, when, stage in ((BEFORE, "before", before or shown), (AFTER, "after", shown))
+    }
+    if preview:
+        if trial.preview.milliseconds - spent > _PREVIEW_MILLISECONDS:
+            trial.preview.limit(max(_LEAST_PREVIEW, round(0.7 * (trial.preview.side or 0))))
+        return _Outcome(shown, views, {})
+    trial.preview.limit(_PREVIEW_SIDE)
+    small = geometry.fit(trial.preview.run(Chain.of("original"))[0].result, THUMBNAIL)
+    thumbnails = {
+        stage: trial.thumbnails[stage]
+        if stage in trial.thumbnails
+        else geometry.fit(stage.picture(small), THUMBNAIL)
+        for stage in stages
+        if stage.visible
+    }
+    return _Outcome(shown, views, thumbnails)

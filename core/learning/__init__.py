@@ -1,0 +1,1 @@
+"""Make a new task from a user's labelled images, without torch."""
