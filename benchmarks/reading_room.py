@@ -10,13 +10,12 @@ import cv2
 import imagecodecs
 import pydicom
 import tifffile
-from timing import Row, launch, milliseconds
+from timing import HERE, Row, launch, milliseconds
 
 from core.images import find_images, read_image
 from core.images.series import list_series
 from core.methods import geometry
 
-HERE = Path(__file__).parent
 FILES, SLIDE_SIDE, TILE = 2000, 50_000, 256
 FRAME_MS = 1000 / 60
 
@@ -46,13 +45,28 @@ def make_slide(path: Path, field: Path) -> None:
             )
 
 
+def frames(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
+    """Six panes of a large film against six layers in napari's grid; then stepping through such films."""
+    if not (folder := scratch / "large").exists():
+        folder.mkdir()
+        for number in range(6):
+            cv2.imwrite(
+                str(folder / f"{number}.tif"), geometry.resize(read_image(film).values[number:], 3000, 3000)
+            )
+    ours = json.loads(launch(sys.executable, HERE / "frames.py", folder / "0.tif").output)
+    theirs = json.loads(launch(options.peers, HERE / "peer_napari_frames.py", folder / "0.tif").output)
+    for action, time in ours.items():
+        yield f"3000 x 3000 film, six panes: a frame of {action}", time, "napari", theirs[action], "ms"
+    (time,) = json.loads(launch(sys.executable, HERE / "frames.py", folder).output).values()
+    yield "The next such film of a worklist, prefetched", time, "60 Hz", FRAME_MS, "ms"
+
+
 def reading_room(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
     """Each figure beside its yardstick."""
-    folder, slide, large = scratch / "folder", scratch / "slide.tif", scratch / "large.png"
+    folder, slide = scratch / "folder", scratch / "slide.tif"
     if not folder.exists():
         make_folder(folder, next(options.samples.glob("*-dicom/N2D_0255.dcm")))
         make_slide(slide, next(options.samples.glob("histology-endometrium-normal-*")))
-        cv2.imwrite(str(large), geometry.resize(read_image(film).values, 3000, 3000))
 
     def shown(path: Path) -> float:
         return launch(sys.executable, HERE / "first_picture.py", path).seconds
@@ -74,7 +88,6 @@ def reading_room(options: argparse.Namespace, film: Path, scratch: Path) -> Iter
         "ms",
     )
     for name, path in (
-        ("3000 x 3000 film, six panes", large),
         ("Series, six panes", folder),
         ("Slide", slide),
     ):

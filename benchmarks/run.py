@@ -6,6 +6,7 @@ docs/benchmarks.md says how to make the two peer environments. It needs a displa
 """
 
 import argparse
+import os
 import statistics
 import sys
 import tempfile
@@ -15,10 +16,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from growth import batches, commands
+from lab import lab
 from pydicom.data import get_testdata_file
-from reading_room import reading_room
+from reading_room import frames, reading_room
 from skimage import exposure, feature, filters
-from timing import Row, launch, milliseconds
+from timing import HERE, OURS, SAMPLES, Row, launch, milliseconds
 
 from core.images import Image, read_image
 from core.methods import contrast, edges, geometry, run_lengths, texture
@@ -28,15 +31,7 @@ from core.tasks import all_tasks
 from core.tasks.declaration import Task
 from core.worker import in_order
 
-HERE = Path(__file__).parent
-OURS = [sys.executable, "-m", "viewer"]
 BATCH = 200
-SAMPLES = {
-    "chest-tb": "chest-xray-pneumonia-*",
-    "skin-lesion": "dermoscopy-nevus-*",
-    "brain-tumor": "*-dicom/N2D_0255.dcm",
-    "endometrium": "histology-endometrium-normal-*",
-}
 
 
 def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
@@ -59,12 +54,15 @@ def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator
     yield f"{name}: peak memory of that", ours.megabytes, "TorchXRayVision", peer.megabytes, "MB"
     if film.suffix == ".dcm":
         default = launch(*OURS, film, "--screenshot", scratch / "window.png")
+        what = f"{name}: start to six panes and both opinions"
+        yield what, default.seconds, "napari, film only", napari.seconds, "s"
+        yield what, default.seconds, "TorchXRayVision", peer.seconds, "s"
         yield (
-            f"{name}: start to six panes and both opinions",
-            default.seconds,
+            f"{name}: peak memory for both opinions",
+            default.megabytes,
             "TorchXRayVision",
-            peer.seconds,
-            "s",
+            peer.megabytes,
+            "MB",
         )
 
 
@@ -137,24 +135,26 @@ def methods(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[
     )
 
 
+REPEATED, ONCE = (start_up, scoring, methods, frames), (reading_room, lab, commands, batches)
+
+
 def main() -> None:
     """Run every comparison in each round."""
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("--peers", "--radiomics", "--samples"):
         parser.add_argument(name, type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", choices=("start_up", "scoring", "methods", "reading_room"))
+    parser.add_argument("--films", type=int, default=10_000, help="the length of the long batches")
+    parser.add_argument("--only", nargs="+", choices=[each.__name__ for each in (*REPEATED, *ONCE)])
     options = parser.parse_args()
     film = Path(str(get_testdata_file("RG1_UNCR.dcm", download=False)))
-    plan = [(start_up, each) for each in (film, *sorted(options.samples.glob("chest-xray-*")))] + [
-        (scoring, film),
-        (methods, film),
-        (reading_room, film),
-    ]
+    plan = [(start_up, each) for each in (film, *sorted(options.samples.glob("chest-xray-*")))]
+    plan = (plan + [(each, film) for each in REPEATED[1:]]) * options.rounds + [(each, film) for each in ONCE]
     results: dict[tuple[str, str, str], list[tuple[float, float]]] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for measure, subject in plan * options.rounds:
-            if options.only not in (None, measure.__name__):
+        os.environ["CONSILIUM_HOME"] = os.path.join(scratch, "home")
+        for measure, subject in plan:
+            if options.only and measure.__name__ not in options.only:
                 continue
             for what, ours, peer, theirs, unit in measure(options, subject, Path(scratch)):
                 results.setdefault((what, peer, unit), []).append((ours, theirs))

@@ -5,8 +5,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+HERE = Path(__file__).parent
+OURS = [sys.executable, "-m", "viewer"]
+SAMPLES = {
+    "chest-tb": "chest-xray-pneumonia-*",
+    "skin-lesion": "dermoscopy-nevus-*",
+    "brain-tumor": "*-dicom/N2D_0255.dcm",
+    "endometrium": "histology-endometrium-normal-*",
+}
 Row = tuple[str, float, str, float, str]
 """What was measured, our figure, what it is held against, that one's figure, and the unit."""
 

@@ -1,5 +1,8 @@
 """Inputs that several test modules make."""
 
+import base64
+
+import cv2
 import numpy as np
 import tifffile
 from hypothesis import strategies as st
@@ -8,6 +11,9 @@ from PIL import Image as Pillow
 from pydicom import Dataset, uid
 from pydicom.data import get_testdata_file
 from pydicom.dataset import FileMetaDataset
+
+from core.cases.records import Note, Reading, Record
+from core.markup import Mark
 
 grey_pictures = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, min_side=1, max_side=24))
 any_pictures = grey_pictures | arrays(np.uint8, st.tuples(st.integers(1, 24), st.integers(1, 24), st.just(3)))
@@ -72,3 +78,51 @@ def save_slide(path, picture, microns=None):
         file.write(picture, tile=(256, 256), **scale)
         file.write(picture[::4, ::4], tile=(256, 256), subfiletype=1)
     return path
+
+
+IDENTITY = {
+    "PatientName": "Secretname^Given",
+    "PatientID": "Secretid",
+    "AccessionNumber": "Secretaccession",
+    "StudyDate": "19870403",
+    "PatientBirthDate": "19520607",
+    "InstitutionName": "Secretplace",
+    "StudyInstanceUID": "1.2.777777",
+    "SeriesInstanceUID": "1.2.777777.1",
+}
+SECRETS = (b"Secret", b"19870403", b"19520607", b"777777")
+
+
+def stored_picture(folder):
+    """The image that the files of `tests/stored` are about."""
+    pixels = np.arange(64 * 64, dtype=np.uint16).reshape(64, 64)
+    return save_dicom(
+        folder / "ramp.dcm", pixels, PatientName="Test^Ramp", PatientID="R1", StudyDate="20200131"
+    )
+
+
+def stored_record():
+    time = "2027-01-04T10:00:00+00:00"
+    return Record(
+        "case-id",
+        [Reading("Reader A", "chest-tb", "normal", "tuberculosis", "ok", "abc", True, time, "reading-id")],
+        [Note("Reader A", "右上葉 note", time, "note-id")],
+        {
+            Mark("length", ((0.1, 0.2), (0.3, 0.4))): "Reader A",
+            Mark("brush", ((0.5, 0.5),), radius=0.1): "Reader B",
+        },
+        0.25,
+        base64.b64decode(_DOT),
+        "Specimen 1",
+    )
+
+
+_DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVQIHWP4DwABAQEANl9ngAAAAABJRU5ErkJggg=="
+
+
+def speckled(radius, seed):
+    """A colour picture of dots."""
+    rng, picture = np.random.default_rng([radius, seed]), np.full((126, 126, 3), (230, 180, 170), np.uint8)
+    for centre in rng.integers(0, 126, (1500 // radius**2, 2)).tolist():
+        cv2.circle(picture, centre, radius, (120, 70, 60), cv2.FILLED)
+    return picture

@@ -112,7 +112,7 @@ def _segmentation(report: Report, source: Dataset) -> Dataset:
         "SEMIAUTOMATIC" if report.corrections else "AUTOMATIC",
         hd.AlgorithmIdentificationSequence(_MAKER, codes.DCM.ArtificialIntelligence, _version(report)),
     )
-    return hd.seg.Segmentation(
+    segmentation = hd.seg.Segmentation(
         [source],
         np.zeros(report.image.shape, bool) if mask is None else mask,
         "BINARY",
@@ -125,6 +125,9 @@ def _segmentation(report: Report, source: Dataset) -> Dataset:
         omit_empty_frames=False,
         **_instance(2),
     )
+    if "FrameOfReferenceUID" not in source:
+        segmentation.PatientOrientation = source.get("PatientOrientation") or []
+    return segmentation
 
 
 def _structured(report: Report, source: Dataset) -> Dataset:

@@ -1,5 +1,7 @@
 """The one-page PDF report."""
 
+import re
+from itertools import groupby
 from typing import Any
 
 import cv2
@@ -105,8 +107,12 @@ def _measurements(report: Report) -> list[str]:
     lines = []
     for task in report.tasks[:1]:
         sizes = outline_sizes(report.examination, task, report.scale, report.corrections)
-        values = "; ".join(f"{each.title.lower()} {each.text}" for each in sizes.measurements)
-        lines.append(f"{sizes.title}: {values}{'. ' * bool(values)}{sizes.note or ''}")
+        for region, each in groupby(
+            sizes.measurements, lambda one: "".join(re.findall(r"^Region \d+ ", one.title))
+        ):
+            values = ", ".join(f"{one.title.removeprefix(region).lower()} {one.text}" for one in each)
+            lines.append(f"{sizes.title}{f', {region.lower().strip()}' * bool(region)}: {values}")
+        lines += filter(None, [sizes.note])
     marks = report.marks()
     lines += [
         f"{n}. {mark.shape.capitalize()} {words}" for n, (mark, words) in enumerate(marks[:_MOST_MARKS], 1)

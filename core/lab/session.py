@@ -13,7 +13,7 @@ from core.lab.bench import Bench, Stage
 from core.lab.chain import Chain
 from core.lab.predictions import Prediction, predict, sweep
 from core.lab.readout import Readout, read_out
-from core.methods import geometry
+from core.methods import contrast, geometry
 from core.steps import Parameter
 from core.tasks.declaration import Task
 from core.types import Array
@@ -26,7 +26,7 @@ Change = Literal["stages", "preview", "readout", "predictions"]
 _PREVIEW_SIDE, _LEAST_PREVIEW = 768, 160
 _PREVIEW_MILLISECONDS = 25
 """While a slider moves, previews shrink until their steps take no longer than this."""
-_SWEEP_POINTS = 9
+_SWEEP_POINTS, _DARK = 9, 20
 
 
 @dataclass(eq=False)
@@ -204,11 +204,14 @@ def _run(trial: Trial, chain: Chain, selected: str, preview: bool) -> _Outcome:
         return _Outcome(shown, views, {})
     trial.preview.limit(_PREVIEW_SIDE)
     small = geometry.fit(trial.preview.run(Chain.of("original"))[0].result, THUMBNAIL)
+    kept = trial.thumbnails
     thumbnails = {
-        stage: trial.thumbnails[stage]
-        if stage in trial.thumbnails
-        else geometry.fit(stage.picture(small), THUMBNAIL)
-        for stage in stages
-        if stage.visible
+        each: kept[each] if each in kept else _thumbnail(each, small) for each in stages if each.visible
     }
     return _Outcome(shown, views, thumbnails)
+
+
+def _thumbnail(stage: Stage, original: Array) -> Array:
+    """Thin lines fade as they shrink, so a picture that holds nothing bright is lifted."""
+    picture = geometry.fit(stage.picture(original), THUMBNAIL)
+    return contrast.map_levels(picture, 3, 0) if picture.mean() < _DARK else picture

@@ -40,8 +40,8 @@ def laplacian(picture: Array) -> Array:
 
 
 def ridges(picture: Array) -> Array:
-    """The gradient where it is the greatest across an edge, and black elsewhere."""
-    return cv2.bitwise_and(slope(picture), canny(picture, 0, 0))
+    """The gradient, brightened, where it is the greatest across an edge, and black elsewhere."""
+    return cv2.bitwise_and(cv2.convertScaleAbs(slope(picture), alpha=3), canny(picture, 0, 0))
 
 
 def canny(picture: Array, low: float, high: float) -> Array:

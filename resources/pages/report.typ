@@ -39,12 +39,13 @@
   #grid(columns: (auto, 1fr), gutter: 5pt, ..data.facts.map(((name, value)) => (text(fill: quiet, name), value)).flatten())
   #v(4pt)
   #grid(columns: (1fr,) * 3, gutter: 4pt, ..data.views.map(view => stack(spacing: 3pt,
-    box(width: 100%, fill: black, image(bytes(view.picture), width: 100%, height: 43mm, fit: "contain")),
+    box(width: 100%, fill: black, image(bytes(view.picture), width: 100%, height: 52mm, fit: "contain")),
     small(view.title))))
   #if data.summary != none { block(above: 9pt, text(size: 10pt, weight: "bold", data.summary)) }
   #v(2pt)
   #grid(columns: (1fr,) * calc.max(data.opinions.len(), 1), gutter: 5pt, ..data.opinions.map(opinion))
   #small(data.meaning)
+  #v(6pt)
   #grid(columns: (1fr, 1fr), gutter: 12pt, ..data.sections.map(((heading, lines)) => [
     #title(heading)
     #for each in lines { par(each) }

@@ -9,7 +9,13 @@ Button, Modifier, Key = Qt.MouseButton, Qt.KeyboardModifier, Qt.Key
 
 
 def settle(qtbot, window):
-    qtbot.waitUntil(lambda: window.navigator.settled and window.desk.workers.idle, timeout=60_000)
+    def done():
+        resting = window.lab is not None and window.lab.sliders.resting.isActive()
+        return (
+            window.navigator.settled and window.desk.workers.idle and window.worklist.settled and not resting
+        )
+
+    qtbot.waitUntil(done, timeout=60_000)
 
 
 def drag(qtbot, canvas, button, start, end, modifier=Modifier.NoModifier):

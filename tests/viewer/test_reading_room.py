@@ -178,7 +178,7 @@ def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
     def on_screen():
         settle(qtbot, window)
         window.controls.recent.aboutToShow.emit()
-        models = (window.worklist.model(), window.tags.matches)
+        models = (window.worklist.list.model(), window.tags.matches)
         cells = [
             str(m.data(m.index(row, 0), role))
             for m in models

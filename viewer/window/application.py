@@ -18,14 +18,20 @@ _SWITCH_SECONDS = 0.0005
 """How long the window's thread waits for the interpreter each time; a frame asks for it dozens of times."""
 
 
-def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: bool) -> int:
-    """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
+def prepare() -> QApplication:
+    """Start Qt, and favour the window's thread."""
     application = QApplication.instance() or QApplication(["consilium"])
     assert isinstance(application, QApplication)
     apply_theme(application)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    return application
+
+
+def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: bool) -> int:
+    """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
+    application = prepare()
     window = MainWindow(desk, None if screenshot else Settings())
     sys.excepthook = window.banner.crashed
-    sys.setswitchinterval(_SWITCH_SECONDS)
     window.open_paths(paths, started=desk.case is not None)
     window.show()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop

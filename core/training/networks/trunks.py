@@ -27,6 +27,16 @@ ADAPTED_BLOCKS = 4
 """Tuning only the last of DINOv2's twelve blocks halves the cost of a training step."""
 
 
+class _FullPrecision(nn.Conv2d):
+    """On a CPU, a strided depthwise convolution's gradient is twenty times as slow in bfloat16."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
 class Trunk(nn.Module):
     """8-bit pictures (batch, rows, columns, 1 or 3) to a list of feature maps, coarsest last."""
 
@@ -45,6 +55,8 @@ class Trunk(nn.Module):
         for layer in self.model.modules():
             if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.kernel_size[0] > 3:
                 layer.requires_grad_(False)  # on a CPU these few gradients would take half of each step
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride[0] > 1:
+                layer.__class__ = _FullPrecision
 
     def normalised(self, pictures: Tensor) -> Tensor:
         """The input in the layout and range that the trunk was pretrained on."""

@@ -100,7 +100,8 @@ class LabPage(QScrollArea):
                 if lab.task in trial.case.asked
                 else "<p>The models have not accepted this image, so these numbers mean nothing.</p>"
             )
-            self.predictions.setText(_table(rows) + foreign)
+            given = "this altered input" if lab.chain.member else "the last stage in place of the image"
+            self.predictions.setText(f"As opened → given {given}:{_table(rows)}{foreign}")
         else:
             self.predictions.setText(escape(sentence(found)) if isinstance(found, str) else "…")
         self._show_sweep(trial)

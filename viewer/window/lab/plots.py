@@ -73,8 +73,8 @@ class Plots(QWidget):
         self.setVisible(bool(found))
         if found:
             for curve, shares in zip(self._counts, found.histograms, strict=True):
-                curve.setData(shares)
-            peak = max(np.percentile(shares, 98) for shares in found.histograms)
+                curve.setData(shares.astype(float))
+            peak = max(float(np.percentile(shares, 98)) for shares in found.histograms)
             self.histograms.setYRange(0, 1.5 * peak or 1, padding=0)  # one spike must not flatten the rest
             self._refresh_choice()
 
@@ -121,7 +121,7 @@ class Plots(QWidget):
 
     def _draw_lines(self, *lines: tuple[Array, Array]) -> None:
         for curve, (x, y) in zip(self._curves, lines, strict=True):
-            curve.setData(x, y.clip(0, 255))
+            curve.setData(x, y.astype(float).clip(0, 255))
         self._pages.setCurrentWidget(self.lines)
 
 

@@ -8,6 +8,7 @@ from core.lab import patterns
 from core.lab.chain import Chain
 from core.lab.session import AFTER, BEFORE, Change, Lab
 from core.tasks import all_tasks
+from core.tasks.declaration import Task
 from viewer.window import theme
 from viewer.window.lab.filmstrip import Filmstrip
 from viewer.window.lab.menus import LabMenus
@@ -32,7 +33,7 @@ class LabRoom(QWidget):
         self.filmstrip.chosen.connect(self.select)
         self.sliders.refused.connect(window.banner.failed)
         window.state.marks_changed.connect(lambda: self.page.plots.point_at(window.state.cursor))
-        self._layout: list[str] = []
+        self._layout, self._count, self._stand_in = list[str](), window.grid.count, ""
         self.hide()
 
     def enter(self) -> None:
@@ -45,7 +46,13 @@ class LabRoom(QWidget):
         self.lab.follow()
         self.show_chain(self.lab.chain, self.lab.selected)
         if window.desk.case is None:
-            window.open_paths([patterns.picture_for(next(task for task in all_tasks() if task.kind.upright))])
+            self.stand_in(next(task for task in all_tasks() if task.kind.upright))
+
+    def stand_in(self, task: Task) -> None:
+        """Open a picture that suits a task, unless the user has opened one of their own."""
+        if (case := self.main.desk.case) is None or case.path == self._stand_in:
+            self._stand_in = patterns.picture_for(task)
+            self.main.open_paths([self._stand_in])
 
     def leave(self) -> None:
         """Close the lab, and put the panes back."""

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from core.errors import sentence
-from core.lab import patterns, presets
+from core.lab import presets
 from core.tasks.declaration import Task
 from viewer.window import theme
 
@@ -47,8 +47,7 @@ class Tour(QWidget):
     def start(self, task: Task) -> None:
         """Begin with the open image, or else with a picture that suits the method."""
         window = self._room.main
-        if window.desk.case is None:
-            window.open_paths([patterns.picture_for(task)])
+        self._room.stand_in(task)
         if self.task is None:
             chrome = (window.controls.bar, window.worklist, window.tabs, self._room.menus)
             self._hidden = [widget for widget in chrome if not widget.isHidden()]

@@ -1,0 +1,47 @@
+"""The real window, driven from a script."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+
+from core.desk import Desk
+from core.models.store import ModelStore
+from core.tasks.declaration import Task
+from viewer.window.application import prepare
+from viewer.window.main_window import MainWindow
+
+application = prepare()
+
+
+def wait_until(ready: Callable[[], object]) -> None:
+    """Run the event loop."""
+    application.processEvents()
+    while not ready():
+        time.sleep(0.0003)
+        application.processEvents()
+    application.processEvents()
+
+
+def open_window(paths: list[str], task: Task | None = None) -> MainWindow:
+    """A window that has drawn its first image and its opinions."""
+    window = MainWindow(Desk(ModelStore(), task))
+    window.resize(1560, 940)
+    window.open_paths(paths)
+    window.show()
+    wait_until(lambda: window.navigator.settled)
+    return window
+
+
+def frame_time(action: Callable[[], object], drawn: Callable[[], object], count: int = 60) -> float:
+    """The median milliseconds from an action to its painted frame, acting at most 60 times a second."""
+    times = []
+    for _ in range(count):
+        start = time.perf_counter()
+        action()
+        wait_until(drawn)
+        times.append(time.perf_counter() - start)
+        wait_until(lambda start=start: time.perf_counter() > start + 1 / 60)
+    return 1000 * statistics.median(times)

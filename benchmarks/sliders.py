@@ -1,0 +1,41 @@
+"""Open the lab on a file; print each slider's median milliseconds from a move to the redrawn pane."""
+
+import itertools
+import json
+import sys
+
+from driver import frame_time, open_window, wait_until
+
+from core.lab.chain import OPERATIONS, Chain
+from core.lab.session import AFTER
+from core.tasks import all_tasks
+from core.views.catalogue import views_of
+
+window = open_window(sys.argv[1:])
+window.toggle_lab()
+room, views, result = window.lab, window.desk.case.views, {}
+chains = [Chain.of(name, task) for task in all_tasks() for name in views_of(task)]
+chains = [Chain.of("clahe"), Chain.of("ceed-canny"), *(chain for chain in chains if not chain.from_model)]
+chains += [Chain.of("original").with_step(name, "original")[0] for name in OPERATIONS]
+for chain in chains:
+    for link, parameter in chain.parameters:
+        if (name := f"{link.step.name} {parameter.name}") in result:
+            continue
+        room.show_chain(chain, chain.links[-1].id if chain.view == "ceed-canny" else link.id)
+        wait_until(lambda: window.desk.workers.idle)
+        slider, start = room.sliders.dials[link.id, parameter].slider, parameter.share(parameter.default)
+        near = sorted(
+            {parameter.at(min(start + step / 40, 1)) for step in range(-3, 10) if start + step / 40 >= 0}
+        )
+        notches, last = itertools.cycle([round(1000 * parameter.share(value)) for value in near]), [None]
+
+        def move(slider: object = slider, notches: object = notches, last: list[object] = last) -> None:
+            """Drag to the next value near the default."""
+            last[0], before = views[AFTER], room.lab.chain
+            while room.lab.chain is before:
+                slider.setValue(next(notches))
+
+        result[name] = frame_time(move, lambda last=last: views[AFTER] is not last[0], 15)
+        room.sliders.resting.stop()
+window.close()
+print(json.dumps(result))

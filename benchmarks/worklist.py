@@ -1,0 +1,20 @@
+"""Open a folder in the real window; print the seconds until it is all scored, and the longest pause."""
+
+import json
+import sys
+import time
+
+from driver import application, open_window
+
+from core.tasks import task_named
+
+window = open_window([], task_named(sys.argv[2]))
+start, longest, screening = time.perf_counter(), 0.0, window.desk.screening
+window.open_paths(sys.argv[1:2])
+while not screening.total or len(screening.results) < screening.total:
+    before = time.perf_counter()
+    time.sleep(0.002)
+    application.processEvents()
+    longest = max(longest, time.perf_counter() - before) if screening.results else 0
+print(json.dumps({"seconds": time.perf_counter() - start, "pause": 1000 * longest}))
+window.close()

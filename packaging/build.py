@@ -1,0 +1,55 @@
+"""Build a folder that runs Consilium without Python, on the system that this script runs on.
+
+Usage, in a fresh virtual environment: pip install ".[sample,bundle]" && python packaging/build.py [OUT]
+"""
+
+import ast
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import PyInstaller.__main__
+from licences import write_licences
+from PySide6.QtGui import QImage
+
+import resources
+from core.lab.patterns import sample_film
+
+HERE = Path(__file__).parent
+OPTIONS = {
+    "--collect-submodules": ("core.tasks", "viewer.commands", "imagecodecs", "pydicom.pixels"),
+    "--collect-data": ("resources", "highdicom"),
+    "--collect-all": ("openslide_bin",),
+    "--copy-metadata": ("consilium",),
+    "--hidden-import": ("data_store", "PySide6.QtSvg"),
+    "--exclude-module": ("torch", "timm", "onnx", "matplotlib", "tkinter", "pytest", "setuptools"),
+}
+
+
+def build(out: Path, scratch: Path) -> Path:
+    """Run PyInstaller, and add what a desktop needs."""
+    QImage(str(resources.FOLDER / "icon.svg")).scaled(256, 256).save(str(icon := scratch / "icon.png"))
+    arguments = [str(HERE / "launch.py"), "--name", "consilium", "--noconfirm", "--log-level", "WARN"]
+    arguments += ["--distpath", str(out), "--workpath", str(scratch), "--specpath", str(scratch)]
+    arguments += [part for option, names in OPTIONS.items() for name in names for part in (option, name)]
+    arguments += ["--add-data", f"{sample_film()}{os.pathsep}data_store/data"]
+    if sys.platform != "linux":
+        arguments += ["--icon", str(icon), *["--windowed"] * (sys.platform == "darwin")]
+    PyInstaller.__main__.run(arguments)
+
+    bundle = out / "consilium"
+    collected = ast.literal_eval((scratch / "consilium" / "COLLECT-00.toc").read_text("utf-8"))[0]
+    write_licences(bundle / "licences", [source for _, source, kind in collected if kind == "BINARY"])
+    if sys.platform == "linux":
+        for file in (HERE / "consilium.desktop", HERE / "add-to-menu", resources.FOLDER / "icon.svg"):
+            shutil.copy(file, bundle)
+    return bundle
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        made = build(Path(sys.argv[1] if sys.argv[1:] else "dist").absolute(), Path(folder))
+    size = sum(file.lstat().st_size for file in made.rglob("*"))
+    print(f"Wrote {made} ({size / 1e6:.0f} MB).")

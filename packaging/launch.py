@@ -1,0 +1,7 @@
+"""The bundle's entry point."""
+
+import sys
+
+from viewer.cli import main
+
+sys.exit(main())

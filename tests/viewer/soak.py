@@ -1,0 +1,232 @@
+"""Drive the real window through random actions.
+
+Usage: python -m tests.viewer.soak [ACTIONS] [SEED] [MORE FILES...]
+"""
+
+import gc
+import json
+import os
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
+
+from core.cases.keys import Key as ImageKey
+from core.desk import Desk
+from core.images import read_image
+from core.lab import patterns, presets
+from core.methods import geometry
+from core.models.examination import Examination
+from core.models.store import ModelStore
+from core.tasks import all_tasks
+from tests.support import pydicom_file, save_picture, save_slices
+from tests.viewer.driving import Button, Key, Modifier, wheel
+from viewer.window.application import prepare
+from viewer.window.main_window import MainWindow
+
+KEYS = [
+    *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
+    *(
+        getattr(Key, f"Key_{name}")
+        for name in [
+            "I",
+            "R",
+            "H",
+            "N",
+            "K",
+            "W",
+            "D",
+            "Q",
+            "E",
+            "F",
+            "B",
+            "X",
+            "G",
+            "M",
+            "Space",
+            "Escape",
+            "Delete",
+            "Period",
+            "F2",
+            "F3",
+            "F4",
+            "F6",
+        ]
+    ),
+]
+
+
+def megabytes():
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def make_files(folder):
+    film = pydicom_file("RG1_UNCR.dcm")
+    small = geometry.fit(read_image(film).display, 400)
+    for number in range(4):
+        save_picture(folder / f"film{number}.png", small[9 * number :])
+    for task in all_tasks()[::2]:
+        save_picture(
+            folder / f"{task.name}.jpg", geometry.fit(read_image(patterns.picture_for(task)).display, 500)
+        )
+    save_slices(folder / "series", range(4))
+    (folder / "cut.dcm").write_bytes(Path(film).read_bytes()[:90_000])
+    (folder / "empty.png").touch()
+    return [folder, folder, film, folder / "cut.dcm", folder / "missing.png"]
+
+
+class Soak:
+    def __init__(self, window, folder, seed, more=()):
+        self.window, self.out, self.random = window, folder / "out", random.Random(seed)
+        self.paths = [*make_files(folder / "in"), *more]
+        self.stalls, self.checked = [], 0
+        self.actions = {
+            self.open: 2, self.key: 40, self.drag: 22, self.wheel: 6, self.undo: 6, self.task: 1,
+            self.blind: 1, self.read: 3, self.export: 1, self.cancel: 2, self.sort: 2,
+            self.experiment: 12, self.verify: 2,
+        }  # fmt: skip
+
+    def run(self, count):
+        for _ in range(count):
+            (action,) = self.random.choices(list(self.actions), self.actions.values())
+            if action == self.verify:
+                action()
+                continue
+            self.timed(action.__name__, action)
+            self.pump(self.random.choice((0, 0.005, 0.04)))
+
+    def timed(self, name, work):
+        start = time.perf_counter()
+        work()
+        self.stalls.append((1000 * (time.perf_counter() - start), name))
+
+    def pump(self, seconds, until=lambda: True):
+        end = time.perf_counter() + seconds
+        self.timed("events", lambda: QTest.qWait(0))
+        while time.perf_counter() < end or not until():
+            assert time.perf_counter() < end + 120, "the window never settled"
+            time.sleep(0.002)
+            self.timed("events", lambda: QTest.qWait(0))
+
+    def canvas(self):
+        return self.random.choice([pane for pane in self.window.grid.panes if not pane.isHidden()]).canvas
+
+    def open(self):
+        self.window.open_paths([str(self.random.choice(self.paths))])
+
+    def key(self):
+        QTest.keyClick(self.window, self.random.choice(KEYS))
+
+    def drag(self):
+        canvas, button = self.canvas(), self.random.choice([Button.LeftButton] * 3 + [Button.MiddleButton])
+        points = [
+            QPoint(*(self.random.randrange(max(side, 1)) for side in canvas.size().toTuple()))
+            for _ in range(3)
+        ]
+        QTest.mousePress(canvas.viewport(), button, Modifier.NoModifier, points[0])
+        for point in points[1:]:
+            QTest.mouseMove(canvas.viewport(), point)
+        QTest.mouseRelease(canvas.viewport(), button, Modifier.NoModifier, points[-1])
+
+    def wheel(self):
+        wheel(self.canvas(), self.random.choice((-3, -1, 1, 3)))
+
+    def undo(self):
+        QTest.keyClick(
+            self.window, self.random.choice((Key.Key_Z, Key.Key_Z, Key.Key_Y)), Modifier.ControlModifier
+        )
+
+    def task(self):
+        self.window.choose_task(self.random.choice([None] * 8 + list(all_tasks())))
+
+    def blind(self):
+        self.window.desk.read_as(self.random.choice("AB"), self.random.random() < 0.3)
+
+    def read(self):
+        self.window.tabs.setCurrentWidget(self.window.reading)
+        for answer in self.window.reading.answers:
+            answer.choice.setEditText("normal")
+            answer.record.click()
+        self.window.reading.note.insertPlainText("x")
+
+    def export(self):
+        if (
+            (case := self.window.desk.case)
+            and case.record
+            and not case.blinded
+            and not self.window.paperwork.exporting
+        ):
+            self.window.paperwork.formats = [self.random.choice(("pdf", "dicom", "csv", "mask"))]
+            self.window.paperwork.write_report(case, self.out)
+
+    def cancel(self):
+        self.random.choice((self.window.worklist.cancel, self.window.worklist.pause)).click()
+
+    def sort(self):
+        box = self.random.choice((self.window.worklist.order, self.window.worklist.only))
+        box.setCurrentIndex(index := self.random.choice((0, self.random.randrange(box.count()))))
+        box.activated.emit(index)
+
+    def experiment(self):
+        if (room := self.window.lab) is None or room.isHidden():
+            return
+        if self.random.random() < 0.1:
+            room.show_chain(presets.of_paper(self.random.choice(all_tasks())))
+        elif self.random.random() < 0.2 and room.filmstrip.ids:
+            room.select(self.random.choice(room.filmstrip.ids))
+            room.menus.buttons[self.random.choice(("On/off", "◀", "▶"))].click()
+        elif room.sliders.dials:
+            self.random.choice(list(room.sliders.dials.values())).slider.setValue(self.random.randrange(600))
+
+    def verify(self):
+        """Whatever is on screen belongs to the open file."""
+        self.pump(0, lambda: self.window.navigator.settled)
+        if (case := self.window.desk.case) is None or case.image is None:
+            return
+        fresh = Examination(read_image(*case.source), self.window.desk.store)
+        assert case.key == ImageKey.of(fresh.image)
+        assert all(pane.canvas.case in (case, None) for pane in self.window.grid.panes)
+        assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
+        for task, card in self.window.opinions.cards.items():
+            assert card.score.text() == f"{fresh.opinion(task).headline_score:.2f}"
+            self.checked += 1
+
+
+def main(count=5000, seed=0, *more):
+    errors = []
+    prepare()
+    sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CONSILIUM_HOME"] = scratch
+        window = MainWindow(Desk(ModelStore()))
+        window.show()
+        QTest.qWaitForWindowActive(window)
+        soak, memory, threads = Soak(window, Path(scratch), int(seed), more), [], []
+        soak.open()
+        for _ in range(5):
+            soak.run(int(count) // 5)
+            window.open_paths([str(soak.paths[0])])
+            soak.pump(0.3, lambda: window.navigator.settled and window.desk.workers.idle)
+            memory.append(round(megabytes()))
+            threads.append(len(os.listdir("/proc/self/task")))
+        window.close()
+        errors += [path.read_text() for path in Path(scratch).glob("errors.log")]
+    stalls = sorted(soak.stalls, reverse=True)
+    return {
+        "errors": errors,
+        "opinions checked": soak.checked,
+        "megabytes": memory,
+        "threads": threads,
+        "turns of the event loop": len(stalls),
+        "over 50 ms": sum(took > 50 for took, _ in stalls),
+        "longest": [(round(took), name) for took, name in stalls[:8]],
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(main(*sys.argv[1:])))
