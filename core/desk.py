@@ -116,10 +116,11 @@ class Desk:
 
     def read_as(self, reader: str, blind: bool) -> None:
         """Name the reader, and turn blind reading on or off."""
-        another = reader != self.journal.reader
-        self.journal.reader, self.journal.blind = reader, blind
-        if another and self.case is not None:
-            self.open(self.case.series, self.case.index, self.case.forced)
+        self.journal.blind = blind
+        if reader != self.journal.reader:
+            self.journal.hand_over(reader)
+            if self.case is not None:
+                self.open(self.case.series, self.case.index, self.case.forced)
         self._journal_changed()
 
     def edit(self, change: Callable[[Markup], None]) -> None:

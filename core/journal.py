@@ -4,6 +4,7 @@ import getpass
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -51,7 +52,8 @@ class Journal:
         def read() -> Record:
             record = self.casebook.read(key)
             if record.readings and not self._waiting:
-                self.casebook.seen(key, source)
+                with suppress(StoreError):  # a full disk must not hide what is stored
+                    self.casebook.seen(key, source)
             return record
 
         def keep(record: Record) -> None:
@@ -66,6 +68,11 @@ class Journal:
             keep(Record())
 
         self._workers.submit(stamp, Priority.STORE, read, keep, failed)
+
+    def hand_over(self, reader: str) -> None:
+        """Go on as another reader, who cannot undo this one's marks."""
+        self.reader = reader
+        self._edited = {key: (record, Markup()) for key, (record, _) in self._edited.items()}
 
     def review(self, case: Case) -> None:
         """Hide the models and other readers until this reader has answered every task."""
@@ -83,7 +90,10 @@ class Journal:
         if case.record is None or case.loaded is None or not words.strip():
             return
         reading = Reading(
-            self.reader, task.name if task else "", from_words(task, words), blind=not case.seen
+            self.reader,
+            task.name if task else "",
+            from_words(task, words),
+            blind=case.blinded and not case.seen,
         )
         if task and (opinion := case.opinions.get(task)) and opinion.finding:
             version = case.loaded.examination.store.manifest(task.name).version

@@ -30,12 +30,10 @@ class Reviews:
         self._judge: Callable[[int], Opinion] | None = None
 
     def clear(self) -> None:
-        """Stop and forget."""
-        self.stop()
-        if self._considering is not None:
-            self._considering.cancel()
+        """Stop and forget. The caller announces what takes the survey's place."""
+        for stamp in filter(None, (self.survey and self.survey.stamp, self._considering)):
+            stamp.cancel()
         self.survey = self._judge = self._considering = None
-        self._changed()
 
     def stop(self) -> None:
         """Keep what has been scored, and score no more."""

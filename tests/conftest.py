@@ -65,6 +65,7 @@ def cli(capsys):
         except SystemExit as stop:
             status = stop.code
         out, err = capsys.readouterr()
-        return status, [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out, err
+        lines = "--json" in arguments and arguments[0] != "report"
+        return status, [json.loads(line) for line in out.splitlines()] if lines else out, err
 
     return run

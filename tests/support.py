@@ -87,10 +87,10 @@ IDENTITY = {
     "StudyDate": "19870403",
     "PatientBirthDate": "19520607",
     "InstitutionName": "Secretplace",
-    "StudyInstanceUID": "1.2.777777",
-    "SeriesInstanceUID": "1.2.777777.1",
+    "StudyInstanceUID": "1.2.8642097531",
+    "SeriesInstanceUID": "1.2.8642097531.1",
 }
-SECRETS = (b"Secret", b"19870403", b"19520607", b"777777")
+SECRETS = (b"Secret", b"19870403", b"19520607", b"8642097531")
 
 
 def stored_picture(folder):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from core.errors import DatasetError, UsageError
+from core.errors import DatasetError
 from core.files import write_files
 from core.learning import library
 from core.learning.card import Trial, escaped, figures, page
@@ -18,7 +18,7 @@ from core.models import perceptron
 from core.models.manifest import Manifest
 from core.models.recognition import as_references, distance
 from core.models.store import CARD, PAGE, ModelStore
-from core.tasks import all_tasks, learned
+from core.tasks import learned
 from core.tasks.declaration import Machine, Member, Task
 from core.training.perceptrons import fit_perceptron, linear_head
 from core.training.selection import calibrate
@@ -59,8 +59,6 @@ def learn(
     advanced: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
     """The head alone gives the opinion. That is settled beforehand, so the figures chose nothing."""
-    if like not in all_tasks():
-        raise UsageError(f"a task is learned like a built-in one, which {like.name} is not")
     name = library.free_name(name, overwrite)
     lessons = find_lessons(data, like)
     names = learned.ordered([each.label for each in lessons])

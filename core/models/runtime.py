@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,13 +15,19 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the runtime is imported
 _AVX512_VNNI = 23  # OpenCV's number for this CPU feature
 
 
+def load_runtime() -> Any:
+    """ONNX Runtime, imported on first use to keep it off the path to the first picture."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
 class Session:
     """One ONNX network. Each call uses one core, so callers run several side by side."""
 
     def __init__(self, path: Path, models_folder: Path) -> None:
-        import onnxruntime  # kept off the path to the first window
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = load_runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3

@@ -33,6 +33,13 @@ def task_named(name: str) -> Task:
     raise UsageError(f"there is no task {name!r}; choose from {names}")
 
 
+def built_in(name: str) -> Task:
+    """The task with this name, which may not be a learned one."""
+    if (task := task_named(name)) not in all_tasks():
+        raise UsageError(f"{task.name} is a learned task, and this needs a built-in one")
+    return task
+
+
 def all_kinds() -> tuple[Kind, ...]:
     """Every kind of image that some task reads."""
     return tuple(dict.fromkeys(task.kind for task in all_tasks()))

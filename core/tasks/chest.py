@@ -63,7 +63,6 @@ CHEST_FILM = Kind(
     foreign_tags=("LL", "RL", "LAT", "LATERAL", "RLD", "LLD", "RLO", "LLO"),
     upright=True,
     check=_check_lungs,
-    budget_ms=42,
     summaries={
         ("normal", "normal"): "Neither signs of tuberculosis nor lung opacity were seen.",
         (

@@ -44,18 +44,18 @@ TASK = Task(
     alarms=(Alarm("opacity", ("covid-19", "pneumonia")),),
     members=(
         Network(
-            "dinov2",
-            "DINOv2",
-            SMALL,
-            _LUNGS,
-            Recipe("dinov2-thinned", _VARIATION, 2, 8e-4, batch=16, integer=True),
-        ),
-        Network(
             "efficientnet",
             "EfficientNet",
             SMALL,
             _LUNGS,
             Recipe("efficientnet", _VARIATION, 5, 1e-3, batch=24),
+        ),
+        Network(
+            "mobilenet",
+            "MobileNetV3",
+            SMALL,
+            _LUNGS,
+            Recipe("mobilenet-large", _VARIATION, 7, 8e-4, batch=24),
         ),
         Network(
             "cnn-lstm",

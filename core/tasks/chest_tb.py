@@ -20,12 +20,12 @@ def _published(name: str, title: str, picture: Step, recipe: Recipe) -> Network:
     return Network(name, title, FRAME, picture, recipe, published=True)
 
 
-_DINO = Network(
-    "dinov2",
-    "DINOv2",
+_MOBILENET = Network(
+    "mobilenet",
+    "MobileNetV3",
     FRAME,
-    lung_crop(FRAME, 196),
-    Recipe("dinov2", VARIATION, 12, 8e-4, batch=16, integer=True),
+    lung_crop(FRAME, 288),
+    Recipe("mobilenet-large", VARIATION, 24, 8e-4, batch=16),
 )
 _EFFICIENTNET = Network(
     "efficientnet",
@@ -46,13 +46,14 @@ TASK = Task(
     ),
     alarms=(Alarm("tuberculosis", ("tuberculosis",)),),
     members=(
-        _DINO,
         _EFFICIENTNET,
+        _MOBILENET,
         _published("vgg16-enhanced", "VGG16 enhanced", ENHANCED, _VGG),
         _published("vgg16-edge", "VGG16 edge", EDGE, _VGG),
         _published("inception-enhanced", "Inception enhanced", ENHANCED, _INCEPTION),
         _published("inception-edge", "Inception edge", EDGE, _INCEPTION),
     ),
+    budget_ms=20,
     views=(LUNG_FIELDS,),
     outside="chest-covid",
     baselines=tuple(

@@ -101,8 +101,6 @@ class Kind:
         A further test of the outline scores, which gives a reason to refuse or None.
     stacked, field
         Whether such images come as a series of slices, and how they are cut from a slide.
-    budget_ms
-        The time on one core that a task's default ensemble may take for an image.
     examples
         The learned task whose own images widen what the recogniser accepts.
     summaries
@@ -123,7 +121,6 @@ class Kind:
     check: Callable[[Array], str | None] | None = None
     stacked: bool = False
     field: Field | None = None
-    budget_ms: float = float("inf")
     examples: str | None = None
     summaries: Mapping[tuple[str, ...], str] = dataclasses.field(default_factory=dict)
 
@@ -168,6 +165,8 @@ class Task:
         likeliest leads.
     assumption, confirmation
         What every opinion takes for granted, and the question by which the window confirms it.
+    budget_ms
+        The time on one core that the default ensemble may take for an image.
     fitted
         Arrays to fit before the members: each name's source step, and the function that
         takes its results on the training images.
@@ -193,6 +192,7 @@ class Task:
     data: str
     not_assessed: str
     known_failures: tuple[str, ...]
+    budget_ms: float = float("inf")
     caveat: str | None = None
     assumption: str | None = None
     confirmation: str | None = None

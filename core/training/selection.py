@@ -14,7 +14,7 @@ from core.types import Array
 
 SENSITIVITY = 0.9
 
-_MILLISECONDS = {"vgg16": 41, "inception": 32, "dinov2": 30, "dinov2-thinned": 30, "efficientnet": 9}
+_MILLISECONDS = {"vgg16": 41, "inception": 32, "efficientnet": 9, "mobilenet-large": 5}
 """Rough times on one core. They are fixed so that the choice does not depend on the machine."""
 _GAIN_PER_MEMBER = 0.05
 """The share by which one more member must cut the loss; validation sets are small."""
@@ -37,7 +37,7 @@ def choose(task: Task, logits: Mapping[str, Array], labels: Array, manifest: Man
         return best.fun * (1 + _GAIN_PER_MEMBER) ** len(names), sharpened(names, float(best.x))
 
     panels = (panel for size in range(2, len(task.members) + 1) for panel in combinations(task.members, size))
-    affordable = [[m.name for m in panel] for panel in panels if _allowed(panel, task.kind.budget_ms)]
+    affordable = [[m.name for m in panel] for panel in panels if _allowed(panel, task.budget_ms)]
     _, chosen = min(map(trial, affordable), key=lambda result: result[0])
     manifest.calibrations, manifest.ensemble = own | chosen, list(chosen)
 

@@ -65,7 +65,7 @@ def task_for_view(examination: Examination, name: str, task: Task | None) -> Tas
         return task
     tasks, objection = examination.triage(None)
     if objection:
-        raise ConsiliumError(f"{objection}; name a task to draw its {name} all the same")
+        raise ConsiliumError(f"{objection}; name a --task to draw its {name} all the same")
     return tasks[0]
 
 

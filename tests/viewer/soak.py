@@ -21,6 +21,7 @@ from core.images import read_image
 from core.lab import patterns, presets
 from core.methods import geometry
 from core.models.examination import Examination
+from core.models.runtime import load_runtime
 from core.models.store import ModelStore
 from core.tasks import all_tasks
 from tests.support import pydicom_file, save_picture, save_slices
@@ -199,6 +200,7 @@ class Soak:
 
 def main(count=5000, seed=0, *more):
     errors = []
+    load_runtime()  # as the command does for an empty window
     prepare()
     sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)
     with tempfile.TemporaryDirectory() as scratch:

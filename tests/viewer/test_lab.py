@@ -139,13 +139,14 @@ def test_brain_outlines_are_scored_against_a_reference(opened, qtbot, tmp_path, 
 
 
 @pytest.mark.parametrize("task", all_tasks(), ids=lambda task: task.name)
-def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot):
-    window = opened()
+def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monkeypatch):
+    window, full = opened(), []
+    monkeypatch.setattr(window, "showFullScreen", lambda: full.append(True))  # there is no screen to fill
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
     pick(qtbot, window.lab, "Tour", task.title)
     tour, count = window.lab.tour, len(window.lab.filmstrip.ids)
-    assert (window.isFullScreen(), window.tabs.isVisible(), count > 4) == (True, False, True)
+    assert (full, window.tabs.isVisible(), count > 4) == ([True], False, True)
     assert (window.desk.case.name == "RG1_UNCR.dcm") == task.kind.upright
     for number in range(1, count + 1):
         assert tour.title.text().startswith(f"{number} of {count}")
@@ -154,4 +155,4 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot):
         settle(qtbot, window)
     qtbot.keyClick(window, Key.Key_Escape)
     qtbot.keyClick(window, Key.Key_F6)
-    assert (window.isFullScreen(), window.tabs.isVisible(), window.grid.count) == (False, True, 6)
+    assert (window.tabs.isVisible(), window.grid.count) == (True, 6)

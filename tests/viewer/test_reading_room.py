@@ -75,7 +75,7 @@ def test_window_set_on_one_series_never_reaches_the_next(opened, qtbot, tmp_path
 
 
 def test_measure_calibrate_move_undo_and_come_back(opened, qtbot, written, tmp_path, monkeypatch):
-    window = opened(*(save_dicom(tmp_path / name, RAMP) for name in "ab"))
+    window = opened(*(save_dicom(tmp_path / name, RAMP, PatientID=name) for name in "ab"))
     canvas = window.grid.panes[0].canvas
     qtbot.keyClick(window, Key.Key_D)
     trace(qtbot, canvas, (0.25, 0.5), (0.75, 0.5))

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from core.tasks import task_named
+from core.tasks import built_in
 from core.training.dataset import read_dataset
 from core.training.evaluation.card import write_card
 from viewer.commands.common import chosen_store
@@ -11,7 +11,7 @@ from viewer.commands.common import chosen_store
 
 def run(options: Namespace) -> int:
     """Evaluate. The shipped cards are replaced only when their folder is named."""
-    task, store = task_named(options.task), chosen_store(options)
+    task, store = built_in(options.task), chosen_store(options)
     dataset, baselines = read_dataset(task, options.data), None
     if options.baselines:
         from core.training.evaluation.baselines import score_baselines  # only these need torch

@@ -7,7 +7,7 @@ from tqdm import tqdm
 from core.errors import ConsiliumError
 from core.learning.learn import learn
 from core.models.store import ModelStore
-from core.tasks import task_named
+from core.tasks import built_in
 from viewer.commands.common import printable
 
 
@@ -20,7 +20,7 @@ def run(options: Namespace) -> int:
             bar.update()
 
         outcome = learn(
-            options.name, options.data, task_named(options.like), ModelStore(), options.overwrite, advanced
+            options.name, options.data, built_in(options.like), ModelStore(), options.overwrite, advanced
         )
     print("\n".join(map(printable, (outcome.card + outcome.details()).splitlines())))
     if outcome.task is None:

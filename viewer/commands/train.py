@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from core.home import home
-from core.tasks import task_named
+from core.tasks import built_in
 from core.training.dataset import read_dataset
 from core.training.networks.fitting import Run
 from core.training.train import train
@@ -16,7 +16,7 @@ def training_run(options: Namespace) -> Run:
 
 def run(options: Namespace) -> int:
     """Train, and say what to do next."""
-    folder = train(read_dataset(task_named(options.task), options.data), options.out, training_run(options))
+    folder = train(read_dataset(built_in(options.task), options.data), options.out, training_run(options))
     print(
         f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, "
         "then to any command that should use them."

@@ -7,6 +7,7 @@ from core.desk import Desk
 from core.errors import UsageError
 from core.images import find_images
 from core.images.series import Series, Source
+from core.models.runtime import load_runtime
 from viewer.commands.common import chosen_store, chosen_task
 from viewer.system import check_desktop
 
@@ -19,6 +20,8 @@ def run(options: Namespace) -> int:
     try:
         if (first := next(find_images(paths), None)) is not None:
             desk.open(Series((Source(first),)))
+        else:
+            load_runtime()  # loading it later would freeze the window for a moment
         check_desktop(headless_allowed=options.screenshot is not None)
         from viewer.window.application import show
 

@@ -154,11 +154,11 @@ class Mirrored(nn.Module):
 ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
     "vgg16": lambda classes, _: Pooled(trunks.vgg16(), 512, classes),
     "inception": lambda classes, _: Pooled(trunks.inception(), 2048, classes),
-    "dinov2": lambda classes, shape: Pooled(Dino(shape, adapted=True), 384, classes, gated=True),
     "dinov2-thinned": lambda classes, shape: Pooled(
-        Dino(shape, adapted=True, thinned=True), 384, classes, gated=True, centred=True
+        Dino(shape, adapted=True), 384, classes, gated=True, centred=True
     ),
     "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
+    "mobilenet-large": lambda classes, _: Pooled(trunks.mobilenet_large(), 960, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),
     "cnn-28": lambda classes, _: Cnn28(classes),
     "u-mobilenet": lambda *_: Segmenter("mobilenet", (64, 48, 32, 16, 16)),

@@ -19,6 +19,7 @@ STARTING_POINTS = {
     "resnet50": ("resnet50.a1_in1k", "Apache-2.0"),
     "efficientnet": ("efficientnet_b0.ra_in1k", "Apache-2.0"),
     "mobilenet": ("mobilenetv3_small_100.lamb_in1k", "Apache-2.0"),
+    "mobilenet-large": ("mobilenetv3_large_100.ra_in1k", "Apache-2.0"),
     "dinov2": ("vit_small_patch14_dinov2.lvd142m", "Apache-2.0"),
 }
 
@@ -105,13 +106,13 @@ class Adapted(nn.Module):
 class Dino(Trunk):
     """DINOv2-small for one input size, with its patch tokens as the feature map.
 
-    If `thinned`, training skips one in every four rows and columns of patches, which nearly
+    While `thinned`, training skips one in every four rows and columns of patches, which nearly
     halves its cost and regularises it. The end of training sees every patch.
     """
 
-    def __init__(self, shape: tuple[int, int], adapted: bool, thinned: bool = False) -> None:
-        super().__init__("dinov2", img_size=shape, drop_path_rate=0 if thinned else 0.1)
-        self.thinned = thinned
+    def __init__(self, shape: tuple[int, int], adapted: bool) -> None:
+        super().__init__("dinov2", img_size=shape)
+        self.thinned = True
         self.model.pos_embed.requires_grad_(False)
         self.model.cls_token.requires_grad_(False)
         fixed = len(self.model.blocks) - ADAPTED_BLOCKS * adapted
@@ -156,6 +157,12 @@ def inception() -> Trunk:
 def efficientnet() -> Trunk:
     """EfficientNet-B0, tuned above its first two stages, which are generic and cost the most."""
     trunk = Trunk("efficientnet", num_classes=0, drop_path_rate=0.1)
+    return trunk.freeze(trunk.model.conv_stem, trunk.model.bn1, *trunk.model.blocks[:2])
+
+
+def mobilenet_large() -> Trunk:
+    """MobileNetV3-large's last map, tuned above its first two stages."""
+    trunk = Trunk("mobilenet-large", features_only=True, out_indices=(4,), drop_path_rate=0.1)
     return trunk.freeze(trunk.model.conv_stem, trunk.model.bn1, *trunk.model.blocks[:2])
 
 

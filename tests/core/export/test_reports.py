@@ -146,7 +146,7 @@ def test_hidden_identity_is_in_no_export(cli, small, tmp_path):
     content = b"".join(file.name.encode() + file.read_bytes() for file in files)
     content += text_of(tmp_path / "out" / "image-001.pdf").encode()
     private = (*SECRETS, b"1987-04", str(tmp_path).encode(), pydicom.dcmread(path).SOPInstanceUID.encode())
-    assert (len(files), [each for each in private if each in content.replace(b"7777777", b"")]) == (7, [])
+    assert (len(files), [each for each in private if each in content]) == (7, [])
     for file in (file for file in files if file.suffix == ".dcm"):
         tags = pydicom.dcmread(file)
         assert tags.PatientIdentityRemoved == "YES"
