@@ -31,8 +31,10 @@ class Reviews:
 
     def clear(self) -> None:
         """Stop and forget. The caller announces what takes the survey's place."""
-        for stamp in filter(None, (self.survey and self.survey.stamp, self._considering)):
-            stamp.cancel()
+        if self.survey is not None:
+            self.survey.stamp.cancel()
+        if self._considering is not None:
+            self._considering.cancel()
         self.survey = self._judge = self._considering = None
 
     def stop(self) -> None:
