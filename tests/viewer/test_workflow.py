@@ -172,7 +172,7 @@ def test_blind_reading_hides_every_model_until_the_reader_answers(opened, qtbot,
     assert (first.diagnosis, first.blind, final.blind) == (wrong, True, False)
     assert first.model_version == window.desk.store.manifest(TB.name).version
     press(qtbot, window, Key.Key_K, Modifier.ControlModifier)
-    assert any("0% agreement" in page.toPlainText() for page in window.findChildren(QTextBrowser))
+    assert any("Agreement on 0% of" in page.toPlainText() for page in window.findChildren(QTextBrowser))
 
 
 def test_notes_marks_and_corrections_come_back_after_a_rename_and_can_be_deleted(

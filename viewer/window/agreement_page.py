@@ -52,6 +52,6 @@ def _section(each: Agreement) -> str:
     return (
         f"<h3>{escape(task.title if task else each.task or 'Other images')}: {escape(each.rows)} (rows) "
         f"and {escape(each.columns)}</h3>"
-        f"<p>{each.counts.total()} images, {each.share:.0%} agreement, <b>kappa {kappa}</b></p>"
+        f"<p>Agreement on {each.share:.0%} of {each.counts.total()}, <b>kappa {kappa}</b></p>"
         f'<table cellpadding="5"><tr><th></th>{heads}</tr>{rows}</table>'
     )

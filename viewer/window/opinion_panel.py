@@ -45,7 +45,7 @@ class OpinionPanel(QScrollArea):
             margin=8,
             spacing=8,
         )
-        layout.addStretch()
+        layout.addStretch(1)
         self.setWidget(content := QWidget())
         content.setLayout(layout)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

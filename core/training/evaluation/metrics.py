@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 from core.types import Array
 
 _RESAMPLES = 1000
+_FEW_GROUPS = 20
 
 
 class Estimate(NamedTuple):
@@ -34,6 +35,7 @@ class Measures:
             len(names), np.full(len(names), 1 / len(names)), _RESAMPLES
         )
         self._weights = np.vstack([np.ones(len(names)), draws])[:, members]
+        self._few = len(names) < _FEW_GROUPS
 
     def mean(self, values: Array, among: Array | None = None) -> Estimate | None:
         """The mean of a value over some of the images."""
@@ -43,17 +45,14 @@ class Measures:
         """A proportion. Wilson's interval widens the resampled one, which collapses near 0 and 1."""
         if (estimate := self.mean(hits, among)) is None:
             return None
-        counted = hits if among is None else hits[among]
-        wilson = binomtest(int(counted.sum()), len(counted)).proportion_ci(method="wilson")
-        return Estimate(
-            estimate.value, min(estimate.low, float(wilson.low)), max(estimate.high, float(wilson.high))
-        )
+        return _widened(estimate, len(hits if among is None else hits[among]))
 
     def balanced_accuracy(self, truth: Array, guesses: Array) -> Estimate | None:
-        """The mean of each present class's recall."""
-        return _estimate(
+        """The mean of each present class's recall. A few groups resample too alike, so they are widened."""
+        estimate = _estimate(
             np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0)
         )
+        return _widened(estimate, len(truth)) if estimate and self._few else estimate
 
     def auc(self, positive: Array, scores: Array) -> Estimate | None:
         """The chance that a positive image outscores a negative one."""
@@ -73,6 +72,13 @@ def calibration_error(truth: Array, probabilities: Array) -> float:
         np.minimum(top * 10, 9).astype(int), weights * ((probabilities.argmax(1) == truth) - top)
     )
     return float(np.abs(gaps).sum() / weights.sum())
+
+
+def _widened(estimate: Estimate, count: int) -> Estimate:
+    wilson = binomtest(round(estimate.value * count), count).proportion_ci(method="wilson")
+    return Estimate(
+        estimate.value, min(estimate.low, float(wilson.low)), max(estimate.high, float(wilson.high))
+    )
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

@@ -72,3 +72,9 @@ def test_mask_moves_with_its_picture(rng):
     for _ in range(10):
         picture, moved = vary(mask * np.uint8(200), mask[::2, ::2], Variation(30, (0.8, 1.2)), rng)
         assert ((picture[::2, ::2] > 100) == moved).mean() > 0.98
+
+
+def test_a_few_patients_never_give_a_narrow_interval():
+    truth = np.arange(12) % 2
+    estimate = Measures([f"p{number // 4}" for number in range(12)]).balanced_accuracy(truth, truth)
+    assert estimate == pytest.approx((1, 12 / (12 + 1.96**2), 1), abs=1e-3)  # Wilson's, for 12 of 12
