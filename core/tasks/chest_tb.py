@@ -85,6 +85,7 @@ TASK = Task(
     known_failures=(
         "The models saw only healthy and tuberculous chests, so any other disease may be flagged.",
         "Old, inactive disease counts as tuberculosis.",
+        "Many normal films from other hospitals are flagged; see the table of other hospitals.",
         "Both sites took upright films, mostly of adults. Bedside films and small children are outside them.",
     ),
 )
