@@ -24,9 +24,8 @@ for chain in chains:
         room.show_chain(chain, chain.links[-1].id if chain.view == "ceed-canny" else link.id)
         wait_until(lambda: window.desk.workers.idle)
         slider, start = room.sliders.dials[link.id, parameter].slider, parameter.share(parameter.default)
-        near = sorted(
-            {parameter.at(min(start + step / 40, 1)) for step in range(-3, 10) if start + step / 40 >= 0}
-        )
+        near = sorted({parameter.at(min(max(start + step / 40, 0), 1)) for step in range(-3, 10)})
+        near = near if len(near) > 1 else [parameter.low, parameter.high]
         notches, last = itertools.cycle([round(1000 * parameter.share(value)) for value in near]), [None]
 
         def move(slider: object = slider, notches: object = notches, last: list[object] = last) -> None:

@@ -18,6 +18,7 @@ from core.reviews import Reviews
 from core.screening import Screening
 from core.shelf import Loaded, Shelf
 from core.steps import Step
+from core.tasks import all_kinds
 from core.tasks.declaration import Task
 from core.types import Array
 from core.views.catalogue import OUTLINE_VIEWS, views_of
@@ -31,16 +32,19 @@ Change = Literal[
 
 
 class Desk:
-    """All methods, and `changed`, run on the thread that calls `workers.deliver`."""
+    """All methods, and `changed`, run on the thread that calls `workers.deliver`.
 
-    def __init__(self, store: ModelStore, task: Task | None = None) -> None:
+    Without `all_members`, the members outside an ensemble are not asked.
+    """
+
+    def __init__(self, store: ModelStore, task: Task | None = None, all_members: bool = True) -> None:
         self.store, self.workers, self.shelf = store, Workers(), Shelf(store)
         self.changed: Callable[[Change], None] = lambda change: None
         self.reviews = Reviews(store, self.workers, lambda: self.changed("survey"))
         self.journal = Journal(self.workers, self._journal_changed)
         self.screening = Screening(store, self.workers, lambda: self.changed("list"))
         self.case: Case | None = None
-        self.task = task
+        self.task, self.all_members = task, all_members
         self._stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()
         self._was_blinded = False
         self._confirmed: set[tuple[str, Task]] = set()
@@ -84,6 +88,15 @@ class Desk:
         self.workers.submit(
             self._stamp, Priority.PREFETCH, partial(self.shelf.load, source), None, lambda _: None
         )
+
+    def anticipate(self, source: Source) -> None:
+        """Recognise a picture while Qt starts. Its examination keeps the result."""
+
+        def load_describer() -> None:
+            self.store.network(all_kinds()[0].home, "describer")  # every kind has the same one
+
+        for work in (load_describer, lambda: self.shelf.load(source).examination.triage(self.task)):
+            self.workers.submit(self._stamp, Priority.TRIAGE, work, None, lambda _: None)
 
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition, or with None return to it."""
@@ -255,7 +268,7 @@ class Desk:
             ensemble = examination.ensemble(task)
         except Exception as error:
             return failed(error)
-        for member in task.members:
+        for member in task.members if self.all_members else ensemble:
             priority = Priority.ENSEMBLE if member in ensemble else Priority.OTHER_MEMBER
             done = self._keeper("opinion", partial(case.members.__setitem__, member))
             self.workers.submit(

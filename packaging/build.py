@@ -24,7 +24,16 @@ OPTIONS = {
     "--collect-all": ("openslide_bin",),
     "--copy-metadata": ("consilium",),
     "--hidden-import": ("data_store", "PySide6.QtSvg"),
-    "--exclude-module": ("torch", "timm", "onnx", "matplotlib", "tkinter", "pytest", "setuptools"),
+    "--exclude-module": (
+        "torch",
+        "timm",
+        "onnx",
+        "matplotlib",
+        "tkinter",
+        "pytest",
+        "setuptools",
+        "readline",
+    ),
 }
 
 

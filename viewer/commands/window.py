@@ -15,17 +15,18 @@ from viewer.system import check_desktop
 def run(options: Namespace) -> int:
     """Show the window until it is closed or its screenshot is saved."""
     paths = [*options.paths, *([_sample()] if options.sample else [])]
-    desk = Desk(chosen_store(options), chosen_task(options))
+    desk = Desk(chosen_store(options), chosen_task(options), options.all_models or not options.screenshot)
     desk.journal.blind = options.blind or any(map(is_case_file, paths))
     try:
         if (first := next(find_images(paths), None)) is not None:
             desk.open(Series((Source(first),)))
+            desk.anticipate(Source(first))
         else:
             load_runtime()  # loading it later would freeze the window for a moment
         check_desktop(headless_allowed=options.screenshot is not None)
         from viewer.window.application import show
 
-        return show(desk, paths, options.screenshot, options.all_models)
+        return show(desk, paths, options.screenshot)
     finally:
         desk.close()
 

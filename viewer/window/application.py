@@ -27,7 +27,7 @@ def prepare() -> QApplication:
     return application
 
 
-def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: bool) -> int:
+def show(desk: Desk, paths: Sequence[str], screenshot: Path | None) -> int:
     """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
     application = prepare()
     window = MainWindow(desk, None if screenshot else Settings())
@@ -38,7 +38,7 @@ def show(desk: Desk, paths: Sequence[str], screenshot: Path | None, all_models: 
 
     def capture_when_ready() -> None:
         case = desk.case
-        if screenshot is None or not window.navigator.settled or (all_models and not desk.workers.idle):
+        if screenshot is None or not window.navigator.settled or (desk.all_members and not desk.workers.idle):
             return
         timer.stop()
         problem = f"{case.path}: {case.error}" if case and case.error else None
