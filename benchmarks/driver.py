@@ -11,6 +11,7 @@ from core.desk import Desk
 from core.models.store import ModelStore
 from core.tasks.declaration import Task
 from viewer.window.application import prepare
+from viewer.window.canvas import Canvas
 from viewer.window.main_window import MainWindow
 
 application = prepare()
@@ -35,13 +36,18 @@ def open_window(paths: list[str], task: Task | None = None) -> MainWindow:
     return window
 
 
-def frame_time(action: Callable[[], object], drawn: Callable[[], object], count: int = 60) -> float:
-    """The median milliseconds from an action to its painted frame, acting at most 60 times a second."""
+def frame_time(
+    action: Callable[[], object], canvas: Canvas, count: int = 60, arrived: Callable[[], bool] = lambda: True
+) -> float:
+    """The median milliseconds from an action to its frame on a canvas, acting at most 60 times a second."""
     times = []
     for _ in range(count):
         start = time.perf_counter()
         action()
-        wait_until(drawn)
+        application.processEvents()
+        while not (arrived() and canvas.case and not canvas._stale):
+            time.sleep(0.0003)
+            application.processEvents()
         times.append(time.perf_counter() - start)
         wait_until(lambda start=start: time.perf_counter() > start + 1 / 60)
     return 1000 * statistics.median(times)

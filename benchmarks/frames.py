@@ -10,31 +10,26 @@ window = open_window(sys.argv[1:])
 state, desk = window.state, window.desk
 desk.reviews.stop()
 wait_until(lambda: desk.workers.idle)
-
-
-def drawn() -> object:
-    """Whether the first pane has its picture."""
-    return window.grid.panes[0].canvas.case
-
+canvas = window.grid.panes[0].canvas
 
 if state.image.slide:
     state.zoom_by(50)
-    result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), drawn, 300)}
+    result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), canvas, 300)}
 elif len(desk.case.series.sources) > 1:
-    result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), drawn)}
+    result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), canvas)}
 elif len(window.navigator.series) > 1:
     times = []
     for _ in window.navigator.series[1:]:
-        times.append(frame_time(lambda: window.navigator.step(1), drawn, 1))
+        times.append(frame_time(lambda: window.navigator.step(1), canvas, 1))
         wait_until(lambda: desk.workers.idle)
     result = {"the next image": sorted(times)[len(times) // 2]}
 else:
     state.zoom_by(2)
     factors = itertools.cycle((1.01, 1 / 1.01))
     result = {
-        "panning": frame_time(lambda: state.pan((0.002, 0.002)), drawn),
-        "zooming": frame_time(lambda: state.zoom_by(next(factors)), drawn),
-        "windowing": frame_time(lambda: state.drag_window(1, 1), drawn),
+        "panning": frame_time(lambda: state.pan((0.002, 0.002)), canvas),
+        "zooming": frame_time(lambda: state.zoom_by(next(factors)), canvas),
+        "windowing": frame_time(lambda: state.drag_window(1, 1), canvas),
     }
 window.close()
 print(json.dumps(result))

@@ -14,6 +14,7 @@ from core.views.catalogue import views_of
 window = open_window(sys.argv[1:])
 window.toggle_lab()
 room, views, result = window.lab, window.desk.case.views, {}
+canvas = window.grid.panes[1].canvas
 chains = [Chain.of(name, task) for task in all_tasks() for name in views_of(task)]
 chains = [Chain.of("clahe"), Chain.of("ceed-canny"), *(chain for chain in chains if not chain.from_model)]
 chains += [Chain.of("original").with_step(name, "original")[0] for name in OPERATIONS]
@@ -34,7 +35,7 @@ for chain in chains:
             while room.lab.chain is before:
                 slider.setValue(next(notches))
 
-        result[name] = frame_time(move, lambda last=last: views[AFTER] is not last[0], 15)
+        result[name] = frame_time(move, canvas, 15, lambda last=last: views[AFTER] is not last[0])
         room.sliders.resting.stop()
 window.close()
 print(json.dumps(result))

@@ -1,6 +1,7 @@
 """The window's controller: it turns requests into jobs and their results into a `Case`."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -29,6 +30,9 @@ from core.worker import Priority, Stamp, Workers
 Change = Literal[
     "case", "image", "tasks", "view", "tiles", "opinion", "measurements", "markup", "survey", "record", "list"
 ]
+
+_GLANCE_SECONDS = 0.03
+"""A picture that is flicked past sooner than this never reaches the models."""
 
 
 class Desk:
@@ -59,15 +63,14 @@ class Desk:
         if previous is not None and previous.series is not series:
             self.reviews.clear()
         self.changed("case")
-        if (case := self.case) is not None:
-            failed = self._keeper("image", lambda error: setattr(case, "error", describe(error)))
-            self.workers.submit(
-                stamp,
-                Priority.IMAGE,
-                partial(self.shelf.load, case.source),
-                partial(self._loaded, case),
-                failed,
-            )
+        if (case := self.case) is None:
+            return
+        if (loaded := self.shelf.ready(case.source)) is not None:
+            self._loaded(case, loaded, _GLANCE_SECONDS)  # at once, so that scrolling shows no blank frame
+            return
+        failed = self._keeper("image", lambda error: setattr(case, "error", describe(error)))
+        load = partial(self.shelf.load, case.source)
+        self.workers.submit(stamp, Priority.IMAGE, load, partial(self._loaded, case), failed)
 
     def adopt(self, series: Series, index: int) -> None:
         """Go to a picture. If it was opened alone before its series was known, carry on with it."""
@@ -211,7 +214,13 @@ class Desk:
 
         return receive
 
-    def _loaded(self, case: Case, loaded: Loaded) -> None:
+    def _loaded(self, case: Case, loaded: Loaded, pause: float = 0) -> None:
+        stamp, task = self._stamp, self.task
+
+        def triage() -> Any:
+            time.sleep(pause)
+            return None if stamp.cancelled else loaded.examination.triage(task)
+
         def failed(error: Exception) -> None:
             case.tasks, case.error = (), describe(error)
 
@@ -226,7 +235,6 @@ class Desk:
             loaded.pyramid.forget_pending()
             loaded.pyramid.request = partial(self._fetch_tile, loaded.pyramid)
         self.changed("image")
-        triage = partial(loaded.examination.triage, self.task)
         self.workers.submit(
             self._stamp,
             Priority.TRIAGE,

@@ -25,6 +25,10 @@ class Once:
             value: T = self._values[key]
             return value
 
+    def peek(self, key: Hashable) -> Any:
+        """The entry for `key` if it has been computed, or else None. It never waits."""
+        return self._values.get(key)
+
     def drop(self, key: Hashable) -> None:
         """Forget an entry."""
         self._values.pop(key, None)

@@ -34,9 +34,15 @@ class Shelf:
         self._store = store
         self._slot = lru_cache(_KEPT_IMAGES)(lambda identity: Once())
 
+    def ready(self, source: Source) -> Loaded | None:
+        """A picture that is here already, if its file is unchanged."""
+        identity = _identity(source)
+        loaded: Loaded | None = self._slot(identity).peek(identity)
+        return loaded
+
     def load(self, source: Source) -> Loaded:
         """Read a picture, unless it is here and its file is unchanged."""
-        identity = (source, *archives.fingerprint(source.path))
+        identity = _identity(source)
 
         def read() -> Loaded:
             image = read_image(*source)
@@ -45,3 +51,7 @@ class Shelf:
             return Loaded(Examination(image, self._store), pyramid, graphics, Key.of(image))
 
         return self._slot(identity).get(identity, read)
+
+
+def _identity(source: Source) -> tuple[object, ...]:
+    return (source, *archives.fingerprint(source.path))

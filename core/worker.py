@@ -3,6 +3,7 @@
 import itertools
 import os
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -77,7 +78,8 @@ def _raise(error: Exception) -> None:
 class Workers:
     """Runs jobs on threads, the most urgent first. Pictures have a thread that no model can hold up.
 
-    The store has one too, so its jobs run in the order given, and all of them run before a shutdown.
+    So has reading ahead, which drawing would starve while the user scrolls. The store has one too, so
+    its jobs run in the order given, and all of them run before a shutdown.
 
     Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
     again there, so a result for one image can never reach the screen beside another.
@@ -86,8 +88,14 @@ class Workers:
     def __init__(self, threads: int = min(max(CORES, 2), 4)) -> None:
         self.wake: Callable[[], None] = lambda: None
         """Called on a worker thread when there is something to deliver."""
-        self._store, self._pictures, self._models = (queue.PriorityQueue[_Job]() for _ in range(3))
-        self._lanes = [self._store, self._pictures] + [self._models] * threads
+        store, pictures, ahead, self._models = (queue.PriorityQueue[_Job]() for _ in range(4))
+        self._lanes = [store, pictures, ahead] + [self._models] * threads
+        self._own_lane = {
+            Priority.STORE: store,
+            Priority.IMAGE: pictures,
+            Priority.VIEW: pictures,
+            Priority.PREFETCH: ahead,
+        }
         self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
         self._numbers = itertools.count()
         self._open = 0
@@ -111,8 +119,7 @@ class Workers:
         Without `failed`, a failure is raised by `deliver`.
         """
         self._open += 1
-        lane = self._pictures if priority <= Priority.PREFETCH else self._models
-        lane = self._store if priority is Priority.STORE else lane
+        lane = self._own_lane.get(priority, self._models)
         lane.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
 
     @property
@@ -142,6 +149,8 @@ class Workers:
         self._outcomes.clear()
 
     def _serve(self, lane: queue.PriorityQueue[_Job]) -> None:
+        if lane is self._models and sys.platform == "linux":
+            os.nice(5)  # on Linux this holds for the one thread, so a frame gets a core before a model does
         while self._run(lane.get()):
             self.wake()
 

@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtGui import QCursor
 
 from core.desk import Desk
 from tests.viewer.driving import settle
@@ -8,6 +9,7 @@ from viewer.window.main_window import MainWindow
 @pytest.fixture
 def opened(qtbot, store):
     windows = []
+    QCursor.setPos(0, 0)  # some keys act on the pane under the mouse, wherever an earlier test left it
 
     def run(*paths, models=store, task=None, settings=None):
         windows.append(window := MainWindow(Desk(models, task), settings))

@@ -302,3 +302,11 @@ window.close()
         timeout=60,
     )
     assert run.stdout.split() == ["1366", "768", "40", "30", "20"], run.stderr
+
+
+def test_a_slice_that_was_read_ahead_is_shown_without_a_blank_frame(opened, qtbot, tmp_path):
+    save_slices(tmp_path / "series", [10, 20, 30])
+    window = opened(tmp_path / "series")
+    wheel(canvas := window.grid.panes[0].canvas, -1)
+    assert canvas.case is window.desk.case
+    assert canvas.case.image.values.max() == 20

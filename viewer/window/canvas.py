@@ -48,10 +48,10 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def display(self, case: Case | None, drawn: Drawn | None = None, message: str = "") -> None:
         """Show a case's own values, a view, or an overlay on the values; or with no case, a message."""
-        if case is not self.case or drawn is not self.drawn:
-            self._stale = True
-        self.case, self.drawn, self.message = case, drawn, message
-        self.viewport().update()
+        if (case, drawn, message) != (self.case, self.drawn, self.message):
+            self._stale |= (case, drawn) != (self.case, self.drawn)
+            self.case, self.drawn, self.message = case, drawn, message
+            self.viewport().update()
 
     def refresh(self) -> None:
         """Redraw at the next frame. However many changes come before it, they cost one drawing."""

@@ -22,8 +22,10 @@ class Legend(QWidget):
         look = layer.step.look if layer else None
         if layer and layer.empty:
             look = Outline("nothing outlined")
-        self._look = look if isinstance(look, Colours | Outline) else None
-        self.update()
+        look = look if isinstance(look, Colours | Outline) else None
+        if look != self._look:
+            self._look = look
+            self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         """Paint from left to right."""

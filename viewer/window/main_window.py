@@ -284,7 +284,9 @@ class MainWindow(QMainWindow):
             self.lab.lab.follow()
         if change != "opinion":
             self.grid.refresh()
+        if change not in ("opinion", "view"):
             self.survey.refresh()
+            self.state.marks_changed.emit()
         if change not in ("opinion", "view", "survey"):
             self.measurements.refresh()
             self.tags.refresh()
