@@ -10,10 +10,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 from core.desk import Desk
 from core.models.store import ModelStore
 from core.tasks.declaration import Task
+from viewer.system import return_large_buffers
 from viewer.window.application import prepare
 from viewer.window.canvas import Canvas
 from viewer.window.main_window import MainWindow
 
+return_large_buffers()
 application = prepare()
 
 

@@ -1,5 +1,6 @@
 """The `consilium` command: parse the arguments and hand over to one command's module."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Imports make many lasting objects and no garbage, so early collections would only cost time.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)  # nor is anything worth collecting on the way out
         status: int = importlib.import_module(f"viewer.commands.{options.command}").run(options)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -1,4 +1,4 @@
-"""Check that Qt can start, since it aborts without a useful word when it cannot."""
+"""What the window needs of the operating system."""
 
 import ctypes
 import importlib.util
@@ -10,10 +10,18 @@ from pathlib import Path
 from core.errors import ConsiliumError
 
 _IRREGULAR_PACKAGES = {"libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0": "libglib2.0-0"}
+_ALLOCATOR = {-3: 1 << 20, -1: 4 << 20}  # M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
+
+
+def return_large_buffers() -> None:
+    """Have glibc give large freed buffers back at once. Otherwise each thread keeps its own peak."""
+    if sys.platform == "linux":
+        for option, size in _ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def check_desktop(headless_allowed: bool) -> None:
-    """On Linux, name a missing display or system library. A screenshot needs no display."""
+    """On Linux, name a missing display or library, as Qt only aborts. A screenshot needs no display."""
     if sys.platform != "linux":
         return
     environment = os.environ

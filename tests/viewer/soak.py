@@ -26,6 +26,7 @@ from core.models.store import ModelStore
 from core.tasks import all_tasks
 from tests.support import pydicom_file, save_picture, save_slices
 from tests.viewer.driving import Button, Key, Modifier, wheel
+from viewer.system import return_large_buffers
 from viewer.window.application import prepare
 from viewer.window.main_window import MainWindow
 
@@ -200,6 +201,7 @@ class Soak:
 
 def main(count=5000, seed=0, *more):
     errors = []
+    return_large_buffers()
     load_runtime()  # as the command does for an empty window
     prepare()
     sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)
