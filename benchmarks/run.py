@@ -135,7 +135,7 @@ def methods(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[
     )
 
 
-REPEATED, ONCE = (start_up, scoring, methods, frames), (reading_room, lab, commands, batches)
+REPEATED, ONCE = (start_up, scoring, methods, frames, reading_room), (lab, commands, batches)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Time a program or a call."""
 
-import os
 import subprocess
 import sys
 import time
@@ -28,15 +27,12 @@ class Outcome(NamedTuple):
 
 def launch(*command: object) -> Outcome:
     """Run a program to its end."""
-    start = time.perf_counter()
     arguments = [str(part) for part in command]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(arguments)}")
-    return Outcome(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    ended = subprocess.run([sys.executable, HERE / "measured.py", *arguments], capture_output=True, text=True)
+    if ended.returncode:
+        sys.exit(f"failed: {' '.join(arguments)}\n{ended.stderr[-2000:]}")
+    output, _, figures = ended.stdout.rpartition("\n")
+    return Outcome(*map(float, figures.split()), output)
 
 
 def milliseconds(work: Callable[[], object]) -> float:

@@ -16,7 +16,7 @@ _KEPT_STACKS = 2
 _stacks: dict[tuple[str, tuple[int, ...]], Frames] = {}
 
 # Untidy tags are everyday fare, and these warnings can quote patient data.
-warnings.filterwarnings("ignore", module=r"pydicom|PIL|nibabel")
+warnings.filterwarnings("ignore", module=r"pydicom|highdicom|PIL|nibabel")
 for _library in ("pydicom", "nibabel.global"):
     logging.getLogger(_library).disabled = True
 

@@ -29,12 +29,23 @@ class Examination:
     def __init__(self, image: Image, store: ModelStore) -> None:
         self.image, self.store = image, store
         self._once = Once()
-        self.stages = self.experiment()
-        self.recogniser = Recogniser(image, self.stages, store)
+        self._start = {ORIGINAL: image.display, REGION: geometry.WHOLE}
+        self._results, self._checks = Once(self._start), Once()
+
+    # These two refer back to the examination. Kept, they would hold its pixels until a garbage collection.
+    @property
+    def stages(self) -> Stages:
+        """The results of steps at their default settings."""
+        return Stages(self._results, self._supply)
+
+    @property
+    def recogniser(self) -> Recogniser:
+        """The checks of what kind of image this is."""
+        return Recogniser(self.image, self.stages, self.store, self._checks)
 
     def experiment(self, known: Mapping[Step, Array] | None = None) -> Stages:
         """Stages that start from results of the user's own. The models never see these."""
-        return Stages({ORIGINAL: self.image.display, REGION: geometry.WHOLE, **(known or {})}, self._supply)
+        return Stages({**self._start, **(known or {})}, self._supply)
 
     def features(self, features: FeatureSet) -> Array:
         """A feature set's values on the whole image."""

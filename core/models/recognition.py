@@ -59,11 +59,10 @@ def distance(references: Array, description: Array) -> float:
 
 
 class Recogniser:
-    """The checks on one image, each run at most once."""
+    """The checks on one image, each run at most once and kept in `once`."""
 
-    def __init__(self, image: Image, stages: Stages, store: ModelStore) -> None:
-        self._image, self._stages, self._store = image, stages, store
-        self._once = Once()
+    def __init__(self, image: Image, stages: Stages, store: ModelStore, once: Once) -> None:
+        self._image, self._stages, self._store, self._once = image, stages, store, once
 
     def nearest(self) -> Kind:
         """The kind that the image is most like, however little."""

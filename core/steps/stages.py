@@ -13,17 +13,17 @@ class Stages:
     Parameters
     ----------
     known
-        Results to start from.
+        Results to start from, or a cache of them to share.
     supply
         Gives the result of a `Supplied` step that is not among them.
     """
 
     def __init__(
         self,
-        known: Mapping[Step, Array],
+        known: Mapping[Step, Array] | Once,
         supply: Callable[[Supplied], Array] | None = None,
     ) -> None:
-        self._results = Once(known)
+        self._results = known if isinstance(known, Once) else Once(known)
         self._supply = supply
 
     def __getitem__(self, step: Step) -> Array:

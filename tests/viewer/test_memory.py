@@ -1,0 +1,40 @@
+"""Images are large and few, so the garbage collector seldom runs for their sake: they must not need it."""
+
+import gc
+import weakref
+
+import pytest
+
+from core.images import read_image
+from core.methods import geometry
+from core.models.examination import Examination
+from tests.support import save_picture
+from tests.viewer.driving import Key, settle
+
+
+@pytest.fixture(autouse=True)
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+def test_an_examined_image_is_freed_at_once(film, store):
+    examination = Examination(read_image(film), store)
+    assert [each.status for each in examination.opinions()] == ["ok", "ok"]
+    pixels = weakref.ref(examination.image.display)
+    del examination
+    assert pixels() is None
+
+
+@pytest.mark.parametrize("keys", [(), (Key.Key_F6,)], ids=["reading", "lab"])
+def test_the_window_keeps_only_a_few_images(keys, opened, qtbot, film, tmp_path):
+    small = geometry.fit(read_image(film).display, 300)
+    window, seen = opened(*(save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9))), []
+    window.desk.all_members = False
+    for key in (*keys, *[Key.Key_Down] * 8):
+        seen.append(weakref.ref(window.desk.case.image))
+        qtbot.keyClick(window, key)
+        settle(qtbot, window)
+    assert window.navigator.number == 8
+    assert [each() is None for each in seen[:4]] == [True] * 4
