@@ -29,7 +29,7 @@ class Examination:
     def __init__(self, image: Image, store: ModelStore) -> None:
         self.image, self.store = image, store
         self._once = Once()
-        self._start = {ORIGINAL: image.display, REGION: geometry.WHOLE}
+        self._start: dict[Step, Array] = {ORIGINAL: image.display, REGION: geometry.WHOLE}
         self._results, self._checks = Once(self._start), Once()
 
     # These two refer back to the examination. Kept, they would hold its pixels until a garbage collection.
