@@ -128,8 +128,10 @@ class Workers:
         return self._open == 0
 
     def deliver(self) -> None:
-        """Hand over the outcomes that are still wanted."""
-        while self._outcomes:
+        """Hand over the outcomes that are still wanted. Later ones wait, so that frames get a turn."""
+        for _ in range(len(self._outcomes)):
+            if not self._outcomes:  # a receiver ran an event loop, or shut us down
+                break
             stamp, receiver, outcome = self._outcomes.popleft()
             self._open -= 1
             try:

@@ -1,11 +1,13 @@
 import csv
 import shutil
+import threading
 
 import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QTextBrowser
 
 from core.cases import cache
+from core.cases.cache import OpinionCache
 from core.cases.casebook import Casebook
 from core.errors import StoreError
 from core.faults import log_path
@@ -85,7 +87,9 @@ def test_changed_file_is_scored_again_and_a_damaged_cache_is_harmless(store, day
     assert own.score(source).opinions[0].status == "refused"
 
 
-def test_pause_cancel_and_resume(opened, qtbot, day):
+def test_pause_cancel_and_resume(opened, qtbot, day, monkeypatch):
+    clicked, score = threading.Event(), OpinionCache.score
+    monkeypatch.setattr(OpinionCache, "score", lambda *given: (clicked.wait(30), score(*given))[1])
     for number in range(30):
         save_picture(day / f"more{number}.png", speckled(3, number))
     window = opened(task=TB)
@@ -93,6 +97,7 @@ def test_pause_cancel_and_resume(opened, qtbot, day):
     screening = window.desk.screening
     qtbot.waitUntil(window.worklist.pause.isVisible, timeout=20_000)
     qtbot.mouseClick(window.worklist.pause, Button.LeftButton)
+    clicked.set()
     settle(qtbot, window)
     assert len(screening.results) < 35
     qtbot.mouseClick(window.worklist.cancel, Button.LeftButton)
