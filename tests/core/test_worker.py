@@ -22,9 +22,11 @@ def finish(workers):
 
 def test_urgent_jobs_go_first_and_errors_are_delivered(workers):
     seen, gate = [], threading.Event()
-    workers.submit(Stamp(), Priority.IMAGE, gate.wait)
+    workers.submit(Stamp(), Priority.TRIAGE, gate.wait)
     workers.submit(Stamp(), Priority.BACKGROUND, lambda: "late", seen.append)
-    workers.submit(Stamp(), Priority.VIEW, lambda: 1 / 0, seen.append, lambda error: seen.append(type(error)))
+    workers.submit(
+        Stamp(), Priority.RESULT, lambda: 1 / 0, seen.append, lambda error: seen.append(type(error))
+    )
     gate.set()
     finish(workers)
     assert seen == [ZeroDivisionError, "late"]
