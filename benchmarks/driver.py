@@ -1,21 +1,20 @@
 """The real window, driven from a script."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+from viewer.system import tune_process
+
+tune_process(window=True)
 
 from core.desk import Desk
 from core.models.store import ModelStore
 from core.tasks.declaration import Task
-from viewer.system import return_large_buffers
 from viewer.window.application import prepare
 from viewer.window.canvas import Canvas
 from viewer.window.main_window import MainWindow
 
-return_large_buffers()
 application = prepare()
 
 
@@ -46,10 +45,7 @@ def frame_time(
     for _ in range(count):
         start = time.perf_counter()
         action()
-        application.processEvents()
-        while not (arrived() and canvas.case and not canvas._stale):
-            time.sleep(0.0003)
-            application.processEvents()
+        wait_until(lambda: arrived() and canvas.case and not canvas._stale)
         times.append(time.perf_counter() - start)
         wait_until(lambda start=start: time.perf_counter() > start + 1 / 60)
     return 1000 * statistics.median(times)

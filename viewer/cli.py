@@ -1,7 +1,5 @@
 """The `consilium` command: parse the arguments and hand over to one command's module."""
 
-import atexit
-import gc
 import importlib
 import io
 import os
@@ -11,21 +9,18 @@ from collections.abc import Sequence
 from core.errors import ConsiliumError, UsageError, describe
 from core.faults import log_path
 from viewer.arguments import parse
+from viewer.system import tune_process
 
 _EXTRAS = dict.fromkeys(("torch", "timm", "onnx", "onnxscript"), "train") | {"matplotlib": "evaluate"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, 1 after a failure, or 2 for wrong usage."""
-    # Work is spread over images and models, so threads inside NumPy would only compete.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     options = parse(sys.argv[1:] if arguments is None else arguments)
+    tune_process(window=options.command == "window")
     try:
-        # Imports make many lasting objects and no garbage, so early collections would only cost time.
-        gc.set_threshold(50_000)
-        atexit.register(gc.freeze)  # nor is anything worth collecting on the way out
         status: int = importlib.import_module(f"viewer.commands.{options.command}").run(options)
         sys.stdout.flush()
     except BrokenPipeError:

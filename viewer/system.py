@@ -1,6 +1,8 @@
-"""What the window needs of the operating system."""
+"""What the program needs of the operating system."""
 
+import atexit
 import ctypes
+import gc
 import importlib.util
 import os
 import re
@@ -13,9 +15,15 @@ _IRREGULAR_PACKAGES = {"libglib-2.0.so.0": "libglib2.0-0", "libgthread-2.0.so.0"
 _ALLOCATOR = {-3: 1 << 20, -1: 4 << 20}  # M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
 
 
-def return_large_buffers() -> None:
-    """Have glibc give large freed buffers back at once. Otherwise each thread keeps its own peak."""
-    if sys.platform == "linux":
+def tune_process(window: bool) -> None:
+    """Settings for the whole process, to be made before NumPy is imported."""
+    # Work is spread over images and models, so threads inside NumPy would only compete.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many lasting objects and no garbage, so early collections would only cost time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor is anything worth collecting on the way out
+    if window and sys.platform == "linux":
+        # glibc must give large freed buffers back at once, or each thread keeps its own peak all day.
         for option, size in _ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(option, size)
 

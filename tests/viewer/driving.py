@@ -1,7 +1,7 @@
 """Work the window as a user does."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QLabel
 
@@ -16,6 +16,14 @@ def settle(qtbot, window):
         )
 
     qtbot.waitUntil(done, timeout=60_000)
+
+
+def click(qtbot, button):
+    """A button that has just been shown has no size until the layouts around it have run."""
+    for _ in range(3):
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+    assert not button.size().isEmpty()
+    qtbot.mouseClick(button, Button.LeftButton)
 
 
 def drag(qtbot, canvas, button, start, end, modifier=Modifier.NoModifier):

@@ -26,39 +26,14 @@ from core.models.store import ModelStore
 from core.tasks import all_tasks
 from tests.support import pydicom_file, save_picture, save_slices
 from tests.viewer.driving import Button, Key, Modifier, wheel
-from viewer.system import return_large_buffers
+from viewer.system import tune_process
 from viewer.window.application import prepare
 from viewer.window.main_window import MainWindow
 
 KEYS = [
     *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
-    *(
-        getattr(Key, f"Key_{name}")
-        for name in [
-            "I",
-            "R",
-            "H",
-            "N",
-            "K",
-            "W",
-            "D",
-            "Q",
-            "E",
-            "F",
-            "B",
-            "X",
-            "G",
-            "M",
-            "Space",
-            "Escape",
-            "Delete",
-            "Period",
-            "F2",
-            "F3",
-            "F4",
-            "F6",
-        ]
-    ),
+    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGM", "F2", "F3", "F4", "F6"]),
+    *(Key.Key_Space, Key.Key_Escape, Key.Key_Delete, Key.Key_Period),
 ]
 
 
@@ -201,7 +176,7 @@ class Soak:
 
 def main(count=5000, seed=0, *more):
     errors = []
-    return_large_buffers()
+    tune_process(window=True)
     load_runtime()  # as the command does for an empty window
     prepare()
     sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)

@@ -10,7 +10,7 @@ from core.lab.session import AFTER
 from core.methods import contrast
 from core.tasks import all_tasks, task_named
 from tests.support import save_picture
-from tests.viewer.driving import Button, Key, drag, pixels, settle, texts
+from tests.viewer.driving import Button, Key, click, drag, pixels, settle, texts
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, qt
     assert sigma > 2
     assert np.array_equal(case.views[AFTER].layer.pixels, consilium.view(film, "ceed-canny", sigma=sigma))
     assert (case.opinions, "not the case's opinion" in texts(lab.page)) == (opinions, True)
-    qtbot.mouseClick(dial(lab, "sigma").reset, Button.LeftButton)
+    click(qtbot, dial(lab, "sigma").reset)
     settle(qtbot, window)
     assert np.array_equal(case.views[AFTER].layer.pixels, case.views["ceed-canny"].layer.pixels)
 
@@ -111,7 +111,7 @@ def test_added_noise_can_be_swept_and_exported(lab, qtbot, tmp_path, monkeypatch
     pick(qtbot, lab, "Steps of", "Input of Inception enhanced")
     click_stage(qtbot, lab, "resized")
     pick(qtbot, lab, "Add a step", "Added noise")
-    qtbot.mouseClick(lab.page.sweep, Button.LeftButton)
+    click(qtbot, lab.page.sweep)
     settle(qtbot, lab.main)
     swept = lab.lab.trial.swept
     assert (len(swept), lab.page.curves.isVisible()) == (9, True)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from core.images import read_image
 from tests.support import save_dicom, save_picture, save_slices, save_slide
-from tests.viewer.driving import Button, Key, Modifier, pixels, settle, texts, trace, wheel
+from tests.viewer.driving import Button, Key, Modifier, click, pixels, settle, texts, trace, wheel
 from viewer.window.pen import Pen
 from viewer.window.settings import Settings
 
@@ -261,11 +261,11 @@ def test_slide_streams_detail_asks_for_its_scale_and_maps_its_tissue(
     assert np.abs(np.diff(pixels(pane).astype(int), axis=1)).mean() > 1.3 * blurred
 
     monkeypatch.setattr(QInputDialog, "getDouble", lambda *_: (0.56, True))
-    qtbot.mouseClick(window.survey.start, Button.LeftButton)
-    qtbot.mouseClick(window.survey.stop, Button.LeftButton)
+    click(qtbot, window.survey.start)
+    click(qtbot, window.survey.stop)
     settle(qtbot, window)
     assert window.survey.summary.text().startswith("Stopped after 0 of 4 fields")
-    qtbot.mouseClick(window.survey.stop, Button.LeftButton)
+    click(qtbot, window.survey.stop)
     settle(qtbot, window)
     assert window.survey.summary.text().startswith("Of 4 fields")
     assert "Unvalidated" in texts(window.survey)

@@ -12,7 +12,7 @@ from core.models.examination import Examination
 from core.models.store import ModelStore
 from core.tasks import task_named
 from tests.support import pydicom_file, save_picture
-from tests.viewer.driving import Button, Key, Modifier, drag, pixels, settle, texts, wheel
+from tests.viewer.driving import Button, Key, Modifier, click, drag, pixels, settle, texts, wheel
 
 TB = task_named("chest-tb")
 
@@ -138,7 +138,7 @@ def test_refused_image_can_be_viewed_and_scored_only_on_request(opened, qtbot):
     assert "Refused" in texts(window.opinions)
     assert not window.opinions.cards
     assert [pixels(pane) is not None for pane in window.grid.panes] == [True, True, True, False, True, False]
-    qtbot.mouseClick(window.opinions.force, Button.LeftButton)
+    click(qtbot, window.opinions.force)
     settle(qtbot, window)
     assert window.opinions.cards[TB].headline.text().startswith("Refused")
 
@@ -147,7 +147,7 @@ def test_organ_is_confirmed_once_for_a_folder(opened, samples, qtbot):
     window = opened(*sorted(samples.glob("histology-endometrium-*")))
     assert "Is this endometrium?" in texts(window.opinions)
     assert not window.desk.case.opinions
-    qtbot.mouseClick(window.opinions.yes, Button.LeftButton)
+    click(qtbot, window.opinions.yes)
     qtbot.keyClick(window, Key.Key_Down)
     settle(qtbot, window)
     assert "Assumes that this field is endometrium" in texts(window.opinions)
@@ -162,7 +162,7 @@ def test_drawing_a_region_measures_it(opened, film, qtbot):
     assert window.desk.case.region == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.01)
     in_region = window.measurements.text.toPlainText()
     assert "Run percentage" in in_region
-    qtbot.mouseClick(window.measurements.whole, Button.LeftButton)
+    click(qtbot, window.measurements.whole)
     settle(qtbot, window)
     assert window.measurements.text.toPlainText() not in ("", in_region)
 

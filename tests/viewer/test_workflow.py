@@ -17,7 +17,7 @@ from core.models.opinion import Opinion
 from core.standings import Standing, together
 from core.tasks import task_named
 from tests.support import IDENTITY, save_dicom, save_picture, speckled
-from tests.viewer.driving import Button, Key, Modifier, pixels, settle, texts, trace
+from tests.viewer.driving import Button, Key, Modifier, click, pixels, settle, texts, trace
 from viewer.window.learning import LearnDialog
 from viewer.window.paperwork import Paperwork
 
@@ -96,13 +96,14 @@ def test_pause_cancel_and_resume(opened, qtbot, day, monkeypatch):
     window.open_paths([str(day)])
     screening = window.desk.screening
     qtbot.waitUntil(window.worklist.pause.isVisible, timeout=20_000)
-    qtbot.mouseClick(window.worklist.pause, Button.LeftButton)
+    click(qtbot, window.worklist.pause)
     clicked.set()
+    assert screening.paused
     settle(qtbot, window)
     assert len(screening.results) < 35
-    qtbot.mouseClick(window.worklist.cancel, Button.LeftButton)
+    click(qtbot, window.worklist.cancel)
     assert window.worklist.progress.isHidden()
-    qtbot.mouseClick(window.worklist.pause, Button.LeftButton)
+    click(qtbot, window.worklist.pause)
     settle(qtbot, window)
     assert len(screening.results) == 35
 
@@ -215,7 +216,7 @@ def test_change_that_cannot_be_saved_is_announced_kept_and_saved_later(opened, q
         read_as(qtbot, window, "normal")
         assert "NOT SAVED: the disk is full" in texts(window.banner)
         assert not window.close()
-    qtbot.mouseClick(window.banner.button, Button.LeftButton)
+    click(qtbot, window.banner.button)
     settle(qtbot, window)
     assert (window.banner.isHidden(), len(Casebook().read(window.desk.case.key).readings)) == (True, 1)
 
@@ -274,7 +275,7 @@ def test_dialog_learns_a_task_that_the_window_then_uses(opened, qtbot, tmp_path)
     dialog.like.setCurrentIndex(dialog.like.findData("skin-lesion"))
     dialog.data.setText(str(tmp_path / "data"))
     for button in (dialog.start, dialog.use):
-        qtbot.mouseClick(button, Button.LeftButton)
+        click(qtbot, button)
         settle(qtbot, window)
     assert "Most like: size 9" in texts(window.opinions)
     assert pixels(window.grid.panes[5]) is not None

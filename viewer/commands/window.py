@@ -9,12 +9,11 @@ from core.images import find_images
 from core.images.series import Series, Source
 from core.models.runtime import load_runtime
 from viewer.commands.common import chosen_store, chosen_task
-from viewer.system import check_desktop, return_large_buffers
+from viewer.system import check_desktop
 
 
 def run(options: Namespace) -> int:
     """Show the window until it is closed or its screenshot is saved."""
-    return_large_buffers()
     paths = [*options.paths, *([_sample()] if options.sample else [])]
     desk = Desk(chosen_store(options), chosen_task(options), options.all_models or not options.screenshot)
     desk.journal.blind = options.blind or any(map(is_case_file, paths))

@@ -9,7 +9,6 @@ from scipy.stats import binomtest
 from core.types import Array
 
 _RESAMPLES = 1000
-_FEW_GROUPS = 20
 
 
 class Estimate(NamedTuple):
@@ -35,7 +34,6 @@ class Measures:
             len(names), np.full(len(names), 1 / len(names)), _RESAMPLES
         )
         self._weights = np.vstack([np.ones(len(names)), draws])[:, members]
-        self._few = len(names) < _FEW_GROUPS
 
     def mean(self, values: Array, among: Array | None = None) -> Estimate | None:
         """The mean of a value over some of the images."""
@@ -48,11 +46,11 @@ class Measures:
         return _widened(estimate, len(hits if among is None else hits[among]))
 
     def balanced_accuracy(self, truth: Array, guesses: Array) -> Estimate | None:
-        """The mean of each present class's recall. A few groups resample too alike, so they are widened."""
+        """The mean of each present class's recall. Its interval is widened as a proportion's is."""
         estimate = _estimate(
             np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0)
         )
-        return _widened(estimate, len(truth)) if estimate and self._few else estimate
+        return _widened(estimate, len(truth)) if estimate else None
 
     def auc(self, positive: Array, scores: Array) -> Estimate | None:
         """The chance that a positive image outscores a negative one."""
