@@ -9,7 +9,7 @@ from core.cases.records import final, in_words
 from core.desk import Desk
 from core.errors import UsageError
 from core.images.series import Series, Source
-from core.models.opinion import Opinion
+from core.models.opinion import Opinion, printed
 from core.survey import confirmed_runs, series_summary
 
 
@@ -114,7 +114,7 @@ def standing(desk: Desk, series: Series) -> Standing:
 def _line(opinion: Opinion) -> str:
     assert opinion.finding is not None
     words = in_words(opinion.task, opinion.finding.name)
-    return f"{opinion.headline_score:.2f}  {'Uncertain: ' * (opinion.status == 'uncertain')}{words}"
+    return f"{printed(opinion.headline_score)}  {'Uncertain: ' * (opinion.status == 'uncertain')}{words}"
 
 
 def together(members: Sequence[Standing]) -> str:

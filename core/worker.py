@@ -37,6 +37,15 @@ def in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         pool.shutdown(cancel_futures=True)
 
 
+def in_a_process(work: Callable[[], R]) -> R:
+    """The result of some picklable work, done in a fresh interpreter that then ends."""
+    from concurrent.futures import ProcessPoolExecutor  # kept off the path to the first window
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work).result()
+
+
 class Priority(IntEnum):
     """The order in which waiting jobs start: the picture, then the answer, then the rest."""
 
@@ -151,8 +160,9 @@ class Workers:
         self._outcomes.clear()
 
     def _serve(self, lane: queue.PriorityQueue[_Job]) -> None:
-        if lane is self._models and sys.platform == "linux":
-            os.nice(5)  # on Linux this holds for the one thread, so a frame gets a core before a model does
+        if sys.platform == "linux":
+            # On Linux this holds for the one thread: a frame gets a core first, then a picture, then a model.
+            os.nice(8 if lane is self._models else 5)
         while self._run(lane.get()):
             self.wake()
 

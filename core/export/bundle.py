@@ -14,6 +14,7 @@ from core.files import write_files
 from core.markup import encode_mask
 from core.measurements import feature_records
 from core.models.opinion import DISCLAIMER
+from core.worker import in_a_process
 
 FORMATS = {
     "pdf": "a one-page PDF",
@@ -25,10 +26,16 @@ FORMATS = {
 
 
 class Exporter:
-    """One run of exports into a folder. Threads may share it."""
+    """One run of exports into a folder. Threads may share it.
 
-    def __init__(self, folder: Path, formats: Collection[str], overwrite: bool = False) -> None:
-        self._folder, self._formats, self._overwrite = folder, formats, overwrite
+    `apart` encodes DICOM in a process of its own. A window needs that, because highdicom loads its
+    tables in one call that holds the interpreter for a quarter of a second, and keeps them for good.
+    """
+
+    def __init__(
+        self, folder: Path, formats: Collection[str], overwrite: bool = False, apart: bool = False
+    ) -> None:
+        self._folder, self._formats, self._overwrite, self._apart = folder, formats, overwrite, apart
         self._salt, self._lock, self._taken = new_id(), threading.Lock(), set[str]()
 
     def write(self, report: Report, stem: str) -> list[Path]:
@@ -52,9 +59,10 @@ class Exporter:
 
             contents[".pdf"] = pdf(report)
         if "dicom" in self._formats:
-            from core.export.dicom import dicom_files
+            from core.export.dicom_content import Content
 
-            contents |= dicom_files(report, self._salt)
+            encode = Content.of(report, self._salt).files
+            contents |= in_a_process(encode) if self._apart else encode()
         if "csv" in self._formats:
             contents[".csv"] = measurement_table(report.name, report.opinions, report.measurements())
         if "json" in self._formats:

@@ -15,7 +15,7 @@ from core.markup import AREAS
 from core.measurements import corrected_stages, outline_sizes
 from core.methods import contrast, geometry
 from core.models import wording
-from core.models.opinion import Opinion, summary
+from core.models.opinion import Opinion, printed, summary
 from core.models.store import ModelStore
 from core.models.verdict import member_answer
 from core.release import release
@@ -142,11 +142,11 @@ def _opinion(opinion: Opinion, store: ModelStore) -> dict[str, Any]:
                 continue
             _, share, words = member_answer(task, store.manifest(task.name).thresholds, each.probabilities)
             name = ": ".join(filter(None, (each.member.title, words)))
-            rows.append((name, share, f"{share:.2f}", f"{accuracy:.0%}" if accuracy else ""))
+            rows.append((name, share, printed(share), f"{accuracy:.0%}" if accuracy else ""))
         return rows
 
     shares = [
-        (task.labels[label], share, f"{share:.2f}", "")
+        (task.labels[label], share, printed(share), "")
         for label, share in (opinion.probabilities or {}).items()
     ]
     tables = [
@@ -157,7 +157,7 @@ def _opinion(opinion: Opinion, store: ModelStore) -> dict[str, Any]:
     return {
         "title": task.title,
         "headline": opinion.headline,
-        "score": f"{opinion.headline_score:.2f}",
+        "score": printed(opinion.headline_score),
         "tone": "" if opinion.status != "ok" else "serious" if finding.serious else "calm",
         "lines": lines + [f"Type most like: {opinion.subtype}."] * bool(opinion.subtype),
         "tables": [table for table in tables if table[1]],

@@ -1,7 +1,8 @@
 """The last stage of the display chain: modality values to 8-bit grey (DICOM PS3.3 C.11.2)."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -67,9 +68,13 @@ def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Arr
         return values
     levels = 256**values.itemsize
     if values.dtype.kind in "iu" and values.size > levels:
-        unsigned = np.dtype(f"u{values.itemsize}")
-        table = to_display(np.arange(levels, dtype=unsigned).view(values.dtype), contrast, inverted)
-        return np.take(table, values.view(unsigned))
+        return np.take(_table(values.dtype, contrast, inverted), values.view(f"u{values.itemsize}"))
     brightness = contrast.brightness(values)
     display: Array = np.rint((1 - brightness if inverted else brightness) * 255).astype(np.uint8)
     return display
+
+
+@lru_cache(maxsize=4)
+def _table(form: np.dtype[Any], contrast: Contrast, inverted: bool) -> Array:
+    """Every value's grey level, by its bits. The panes of a frame all ask for the same one."""
+    return to_display(np.arange(256**form.itemsize, dtype=f"u{form.itemsize}").view(form), contrast, inverted)

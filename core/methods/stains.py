@@ -6,14 +6,20 @@ import numpy as np
 from core.methods import contrast, thresholds
 from core.types import Array
 
+_NO_LIGHT = 1e-6
+"""The share of light that scikit-image counts as a density of 1."""
+
 
 def haematoxylin(picture: Array) -> Array:
     """The amount of nuclear stain, as a grey picture in which more is brighter."""
-    from skimage.color import rgb2hed  # kept off the path to the first window
+    from skimage.color import rgb2hed, rgb_from_hed  # kept off the path to the first window
 
     colour = contrast.rgb(picture).astype(np.float32)
     glass = np.maximum(np.percentile(colour[::4, ::4], 99, axis=(0, 1)), 1).astype(np.float32)
-    amount = rgb2hed((colour / glass).clip(1 / 255, 1))[..., 0]
+    passed = (colour / glass).clip(1 / 255, 1)
+    # Under a colour cast, bare glass can have the stain's hue, but it still absorbs no green.
+    most = np.log(passed[..., 1]) / float(np.log(_NO_LIGHT) * rgb_from_hed[0, 1])
+    amount = np.minimum(rgb2hed(passed)[..., 0], most)
     scaled: Array = (255 * amount / max(np.percentile(amount, 99.5), 0.01)).clip(0, 255).astype(np.uint8)
     return scaled
 

@@ -104,6 +104,11 @@ class Opinion:
         }
 
 
+def printed(score: float) -> str:
+    """A score in two decimals. No model is certain, so rounding never makes it 0 or 1."""
+    return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits := f"{score:.2f}", digits)
+
+
 def summary(opinions: Sequence[Opinion]) -> str | None:
     """One sentence that joins the opinions of all of a kind's tasks, if it has several."""
     if not opinions or (task := opinions[0].task) is None:

@@ -82,14 +82,14 @@ def parse_settings(offered: Iterable[Parameter], assignments: Iterable[str]) -> 
 
 
 def _heat(task: Task) -> Step:
-    subject = task.alarms[0].name if len(task.findings) == 2 else "the leading answer"
+    subject = task.alarms[0].name if len(task.findings) == 2 else "its answer"
     explanation = f"Where the ensemble found evidence for {subject}. It is coarse, and is not an outline."
     return Supplied(
         "heatmap",
         f"Heat map: {task.title.lower()}",
         explanation,
         None,
-        look=Colours("no evidence", f"most for {subject}"),
+        look=Colours("none", f"most for {subject}"),
         source="heat",
         task=task.name,
         gives="share",

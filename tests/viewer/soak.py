@@ -21,6 +21,7 @@ from core.images import read_image
 from core.lab import patterns, presets
 from core.methods import geometry
 from core.models.examination import Examination
+from core.models.opinion import printed
 from core.models.runtime import load_runtime
 from core.models.store import ModelStore
 from core.tasks import all_tasks
@@ -170,7 +171,7 @@ class Soak:
         assert all(pane.canvas.case in (case, None) for pane in self.window.grid.panes)
         assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
         for task, card in self.window.opinions.cards.items():
-            assert card.score.text() == f"{fresh.opinion(task).headline_score:.2f}"
+            assert card.score.text() == printed(fresh.opinion(task).headline_score)
             self.checked += 1
 
 

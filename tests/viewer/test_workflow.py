@@ -13,7 +13,7 @@ from core.errors import StoreError
 from core.faults import log_path
 from core.images import read_image
 from core.methods import geometry
-from core.models.opinion import Opinion
+from core.models.opinion import Opinion, printed
 from core.standings import Standing, together
 from core.tasks import task_named
 from tests.support import IDENTITY, save_dicom, save_picture, speckled
@@ -61,7 +61,7 @@ def press(qtbot, window, key, modifier=Modifier.NoModifier):
 def test_folder_is_scored_sorted_filtered_and_then_recalled_without_reading(opened, qtbot, day, monkeypatch):
     window = opened(day, task=TB)
     listed = rows(window)
-    assert f"{window.desk.case.opinions[TB].headline_score:.2f}" in listed[0]
+    assert printed(window.desk.case.opinions[TB].headline_score) in listed[0]
     assert listed[3:] == ["4.png\nRefused", "5.png\nUnreadable"]
     choose(qtbot, window, window.worklist.order, "Refused first")
     assert [row[0] for row in rows(window)] == list("45123")

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from core.export.tables import opinion_table
 from core.models import wording
-from core.models.opinion import DISCLAIMER, Opinion, summary
+from core.models.opinion import DISCLAIMER, Opinion, printed, summary
 from core.models.store import ModelStore
 from core.tasks.declaration import Task
 from viewer.commands.common import chosen_files, chosen_store, chosen_task, examine_all, printable
@@ -43,14 +43,16 @@ def _rows(path: str, opinions: Sequence[Opinion], store: ModelStore, members: bo
     yield path
     for opinion in opinions:
         task, finding = opinion.task, opinion.finding
-        answer = f"{opinion.headline_score:.2f}  {finding.headline}" if finding else opinion.reason
-        yield f"  {task.name if task else '-':12} {opinion.status:10} {answer}" + (
+        answer = (
+            f"{printed(opinion.headline_score):>5}  {finding.headline}" if finding else f" {opinion.reason}"
+        )
+        yield f"  {task.name if task else '-':12} {opinion.status:9} {answer}" + (
             f" (most like {opinion.subtype})" if opinion.subtype else ""
         )
         details = [opinion.reason] if finding and opinion.reason else []
         for each in opinion.members if members and task else ():
             shares = each.error or "  ".join(
-                f"{label} {share:.2f}" for label, share in (each.probabilities or {}).items()
+                f"{label} {printed(share)}" for label, share in (each.probabilities or {}).items()
             )
             accuracy = task and wording.accuracy(store, task, each.member)
             details.append(

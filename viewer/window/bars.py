@@ -1,18 +1,26 @@
 """A row of the panel: a name, a bar and a number."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from core.models.opinion import printed
 from viewer.window import theme
 
 
 class Bar(QWidget):
-    """Shows a share from 0 to 1, or words in its place. `aside` is a quiet last column."""
+    """Shows a share from 0 to 1, or words in its place. `aside` is a quiet last column.
 
-    def __init__(self, name: str, aside: str = "", threshold: float | None = None) -> None:
+    `names` are those of the rows that it lines up with.
+    """
+
+    def __init__(
+        self, name: str, names: Iterable[str], aside: str = "", threshold: float | None = None
+    ) -> None:
         super().__init__()
-        self.name, self.aside, self._threshold = name, aside, threshold
+        self.name, self.aside, self._threshold, self._names = name, aside, threshold, [name, *names]
         self.value: float | None = None
         self.words, self._colour = "…", theme.MUTED
         self.setFixedHeight(self.fontMetrics().height() + 3)
@@ -21,15 +29,16 @@ class Bar(QWidget):
     def show_value(self, value: float | None, colour: str = theme.MUTED, words: str = "") -> None:
         """Set the share, and any words to show instead of a bar."""
         self.value, self._colour, self.words = value, colour, words
-        self.setAccessibleDescription(words if value is None else f"{words} {value:.2f}")
+        self.setAccessibleDescription(words if value is None else f"{words} {printed(value)}")
         self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         """Paint the columns."""
         metrics, height = self.fontMetrics(), self.height()
-        digits = metrics.horizontalAdvance("0.000")
-        end = self.width() - digits * bool(self.aside)
-        middle = QRectF(0.47 * self.width(), 0, end - digits - 0.47 * self.width(), height)
+        digits, aside = metrics.horizontalAdvance(" >0.99"), metrics.horizontalAdvance(" 100%")
+        end = self.width() - aside * bool(self.aside)
+        start = min(max(map(metrics.horizontalAdvance, self._names)) + 12, 0.6 * self.width())
+        middle = QRectF(start, 0, end - digits - start, height)
         with QPainter(self) as painter:
 
             def write(text: str, left: float, width: float, colour: str, side: Qt.AlignmentFlag) -> None:
@@ -41,9 +50,9 @@ class Bar(QWidget):
 
             left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
             write(self.name, 0, middle.left() - 4, theme.TEXT, left)
-            write(self.aside, end, digits, theme.MUTED, right)
+            write(self.aside, end, aside, theme.MUTED, right)
             if self.value is not None:
-                write(f"{self.value:.2f}", middle.right(), digits, theme.TEXT, right)
+                write(printed(self.value), middle.right(), digits, theme.TEXT, right)
             if self.words or self.value is None:
                 write(self.words, middle.left(), middle.width(), self._colour, left)
                 return

@@ -118,8 +118,7 @@ class LearnDialog(QDialog):
 
     def _show_progress(self) -> None:
         done, total = self._count
-        self.progress.setRange(0, total * (done < total))
-        self.progress.setValue(done)
+        theme.set_progress(self.progress, done, total * (done < total))
 
     def _busy(self, busy: bool) -> None:
         self.start.setEnabled(not busy)

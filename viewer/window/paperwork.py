@@ -58,7 +58,7 @@ class Paperwork:
             alias,
             "the reader did not confirm what the models assume" * case.declined,
         )
-        exporter, name = Exporter(folder, self.formats), alias or case.name
+        exporter, name = Exporter(folder, self.formats, apart=True), alias or case.name
         self.run(lambda: exporter.write(Report.of(*about), name))
 
     def export_table(self) -> None:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from core.case import Case
 from core.cases.records import LONGEST_NAME, final, in_words, when
 from core.desk import Desk
+from core.models.opinion import printed
 from core.tasks.declaration import Task
 from viewer.window import theme
 from viewer.window.view_state import ViewState
@@ -58,7 +59,7 @@ class Answer(QFrame):
             agrees = own.diagnosis == opinion.finding.name
             verdict = (
                 f"The panel {'agrees' if agrees else 'disagrees'}. {opinion.headline} "
-                f"({opinion.headline_score:.2f})"
+                f"({printed(opinion.headline_score)})"
             )
             self.verdict.setStyleSheet(f"color: {theme.CALM if agrees else theme.SERIOUS}")
         theme.set_text(self.verdict, verdict)

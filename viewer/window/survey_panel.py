@@ -59,8 +59,7 @@ class SurveyPanel(QFrame):
         for widget in (self.progress, self.stop):
             widget.setVisible(unfinished)
         if survey is not None:
-            self.progress.setRange(0, survey.count)
-            self.progress.setValue(len(survey.opinions))
+            theme.set_progress(self.progress, len(survey.opinions), survey.count)
             self.stop.setText("Cancel" if survey.running else "Resume")
         self.start.setVisible(is_slide)
         self.start.setText(

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QPushButton
 
 from core.errors import sentence
 from core.models import wording
-from core.models.opinion import MemberOpinion, Opinion
+from core.models.opinion import MemberOpinion, Opinion, printed
 from core.models.store import ModelStore
 from core.models.verdict import member_answer
 from core.tasks.declaration import Task
@@ -35,12 +35,16 @@ class TaskCard(QFrame):
             theme.label(role="notice"),
         )
         self.labels = (
-            {label: Bar(words) for label, words in task.labels.items()} if len(task.labels) > 2 else {}
+            {label: Bar(words, task.labels.values()) for label, words in task.labels.items()}
+            if len(task.labels) > 2
+            else {}
         )
         threshold = manifest.thresholds[task.alarms[0].name] if self._binary else None
+        titles = [member.title for member in task.members]
         self.members = {
             member: Bar(
                 member.title,
+                titles,
                 f"{accuracy:.0%}" if (accuracy := wording.accuracy(store, task, member)) else "",
                 threshold,
             )
@@ -48,7 +52,7 @@ class TaskCard(QFrame):
         }
         self._published = [member for member in task.members if member.published]
         self.paper_mean = (
-            Bar("The paper's mean", threshold=threshold)
+            Bar("The paper's mean", titles, " " * bool(store.card(task.name)), threshold)
             if self._binary and len(self._published) > 1
             else None
         )
@@ -108,7 +112,7 @@ class TaskCard(QFrame):
         sure = finding is not None and opinion.status == "ok"
         colour = theme.TEXT if not sure else theme.SERIOUS if finding and finding.serious else theme.CALM
         self.headline.setText(opinion.headline)
-        self.score.setText(f"{opinion.headline_score:.2f}" if finding else "")
+        self.score.setText(printed(opinion.headline_score) if finding else "")
         for widget in (self.headline, self.score):
             widget.setStyleSheet(f"color: {colour}")
         for label, bar in self.labels.items():

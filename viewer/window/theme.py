@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QProgressBar, QToolButton, QWidget
 
 import resources
 from core.methods import contrast
@@ -53,6 +53,14 @@ def set_text(widget: QLabel, text: str | None) -> None:
     """Show a text, or hide the label if there is none."""
     widget.setText(text or "")
     widget.setVisible(bool(text))
+
+
+def set_progress(bar: QProgressBar, done: int, total: int) -> None:
+    """Move a bar in the next frame. Left to itself, it would repaint the whole window on the spot."""
+    bar.setUpdatesEnabled(False)
+    bar.setRange(0, total)
+    bar.setValue(done)
+    bar.setUpdatesEnabled(True)
 
 
 def pixmap(picture: Array) -> QPixmap:

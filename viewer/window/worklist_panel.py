@@ -67,8 +67,7 @@ class WorklistPanel(QWidget):
         """Show new results at once, and sort them in soon."""
         screening = self._desk.screening
         unfinished = len(screening.results) < screening.total
-        self.progress.setRange(0, screening.total)
-        self.progress.setValue(len(screening.results))
+        theme.set_progress(self.progress, len(screening.results), screening.total)
         self.pause.setText("Resume" if screening.paused or screening.cancelled else "Pause")
         for widget in (self.progress, self.cancel):
             widget.setVisible(unfinished and not screening.cancelled)

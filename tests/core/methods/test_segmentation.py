@@ -76,6 +76,9 @@ def test_nuclei_are_told_from_eosin():
     amounts = np.dstack([nuclei * 0.12, disc((60, 80), 55) * 0.03, np.zeros(nuclei.shape)])
     field = (color.hed2rgb(amounts) * 255).astype(np.uint8)
     assert regions.dice(stains.nuclei(stains.haematoxylin(field)), nuclei) > 0.9
+    glass = ~disc((60, 80), 55) & ~nuclei
+    field[glass] = (215, 255, 255)  # a green lamp, which leaves the glass with less red than the tissue
+    assert not stains.haematoxylin(field)[glass].any()
 
 
 @pytest.mark.parametrize("box", [(0.25, 0.1, 0.75, 0.9), (-0.25, 0, 1.25, 1)])

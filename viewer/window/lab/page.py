@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QLabel, QPushButton, QScrollAre
 from core.errors import sentence
 from core.lab import pairs
 from core.lab.session import Lab, Trial
+from core.models.opinion import printed
 from core.steps import Parameter
 from viewer.window import theme
 from viewer.window.histogram import small_plot
@@ -91,7 +92,7 @@ class LabPage(QScrollArea):
                 (
                     f'<span style="color: {ink}">■</span> {escape(each.member.title)}',
                     escape(each.subject),
-                    f"{each.opened:.2f} → <b>{each.altered:.2f}</b>",
+                    f"{escape(printed(each.opened))} → <b>{escape(printed(each.altered))}</b>",
                 )
                 for each, ink in zip(found, _INKS, strict=False)
             ]

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from core.errors import sentence
 from core.lab import presets
+from core.models.opinion import printed
 from core.tasks.declaration import Task
 from viewer.window import theme
 
@@ -91,7 +92,7 @@ class Tour(QWidget):
             each = trial.predictions[0]
             answer = (
                 f" As an experiment, and not as the case's opinion, it scores {each.subject.lower()} "
-                f"at {each.altered:.2f}."
+                f"at {printed(each.altered)}."
             )
         self.text.setText(step.explanation + answer)
         self.source.setText(f"{self.task.title}, after {self.task.paper.citation}")
