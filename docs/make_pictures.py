@@ -53,7 +53,6 @@ with tempfile.TemporaryDirectory() as folder:
     photograph("window")
 
     window.toggle_lab()
-    window.lab.select("clahe")
     photograph("lab")
     window.grid.show_views(("canny", "ceed-canny"))
     window.grid.compare("wipe")

@@ -54,7 +54,7 @@ class Lab:
     def __init__(self, desk: Desk) -> None:
         self.desk, self.active = desk, False
         self.chain = Chain.of("ceed-canny")
-        self.selected = self.chain.links[-1].id
+        self.selected = "clahe"  # the first step that changes the picture plainly
         self.trial: Trial | None = None
         self.changed: Callable[[Change], None] = lambda change: None
         self._drawing, self._reading, self._predicting = (

@@ -104,9 +104,9 @@ class Opinion:
         }
 
 
-def printed(score: float) -> str:
+def printed(score: float | None) -> str:
     """A score in two decimals. No model is certain, so rounding never makes it 0 or 1."""
-    return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits := f"{score:.2f}", digits)
+    return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits := "" if score is None else f"{score:.2f}", digits)
 
 
 def summary(opinions: Sequence[Opinion]) -> str | None:

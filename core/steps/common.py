@@ -91,10 +91,10 @@ CLAHE = Step(
 REDUCED = Step(
     "reduced",
     "Working size",
-    "Brings every image to one size, so that a neighbourhood covers the same anatomy on any detector.",
-    geometry.fit,
+    "Shrinks large images to one size, so that a neighbourhood covers the same anatomy on any detector.",
+    lambda picture, size: geometry.fit(picture, min(size, max(picture.shape[:2]))),
     (GREY,),
-    (Parameter("size", 640, 64, 4096, "pixels on the longer side"),),
+    (Parameter("size", 640, 64, 4096, "pixels"),),
     resizes=True,
 )
 
@@ -144,10 +144,7 @@ EDGES = Step(
 
 def _enlarge_lines(lines: Array, original: Array) -> Array:
     """Redraw one-pixel lines on the image's own grid, without a staircase."""
-    rows, columns = original.shape[:2]
-    if rows <= lines.shape[0]:
-        return cv2.compare(geometry.resize(lines, rows, columns), np.array(63.0), cv2.CMP_GT)
-    return cv2.threshold(geometry.resize(lines, rows, columns), 100, 255, cv2.THRESH_BINARY)[1]
+    return cv2.threshold(geometry.resize(lines, *original.shape[:2]), 100, 255, cv2.THRESH_BINARY)[1]
 
 
 CEED_CANNY = Step(

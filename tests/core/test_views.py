@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -31,6 +32,13 @@ def test_any_picture_gives_finite_views_features_and_scores(task, store, picture
     groups = [outline_sizes(examination, task), *feature_groups(examination, task, geometry.WHOLE, task)]
     assert np.isfinite([each.value for group in groups for each in group.measurements]).all()
     assert sum(examination.opinion(task).probabilities.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("side", [90, 256, 2000])
+def test_a_disc_has_one_unbroken_edge_at_any_size(side, store):
+    disc = cv2.circle(np.full((side, side), 40, np.uint8), (side // 2,) * 2, side // 3, 200, cv2.FILLED)
+    lines = Examination(Image.of(disc), store).stages[views_of(None)["ceed-canny"]]
+    assert cv2.connectedComponents(lines)[0] == 2
 
 
 @pytest.mark.parametrize("text", ["tiles=0", "tiles=2.5", "tiles=nan", "tiles=many", "tiles"])

@@ -41,6 +41,7 @@ def dial(room, name):
 
 
 def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, qtbot, film):
+    click_stage(qtbot, lab, "ceed-canny")
     window, slider = lab.main, dial(lab, "sigma").slider
     opinions, case = dict(window.desk.case.opinions), window.desk.case
     handle = QPoint(

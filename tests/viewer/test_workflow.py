@@ -250,13 +250,16 @@ def test_exports_follow_hidden_identity(opened, qtbot, day, tmp_path, monkeypatc
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(out / "list.csv"), ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(out))
     monkeypatch.setattr(
-        Paperwork, "_ask_for_formats", lambda self: setattr(self, "formats", ["pdf", "json"]) or True
+        Paperwork, "_ask_for_formats", lambda self: setattr(self, "formats", ["pdf", "json", "dicom"]) or True
     )
     press(qtbot, window, Key.Key_N)
     press(qtbot, window, Key.Key_E, Modifier.ControlModifier)
     press(qtbot, window, Key.Key_E, Modifier.ControlModifier | Modifier.ShiftModifier)
     assert window.banner.isHidden(), texts(window.banner)
-    assert sorted(path.name for path in out.iterdir()) == ["image.json", "image.pdf", "list.csv"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        *(f"image.{suffix}" for suffix in ("json", "pdf", "sc.dcm", "seg.dcm", "sr.dcm")),
+        "list.csv",
+    ]
     assert not any(b"Secret" in path.read_bytes() for path in out.iterdir())
     statuses = [
         row["status"] for row in csv.DictReader((out / "list.csv").read_text("utf-8-sig").splitlines())

@@ -51,8 +51,7 @@ class Bar(QWidget):
             left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
             write(self.name, 0, middle.left() - 4, theme.TEXT, left)
             write(self.aside, end, aside, theme.MUTED, right)
-            if self.value is not None:
-                write(printed(self.value), middle.right(), digits, theme.TEXT, right)
+            write(printed(self.value), middle.right(), digits, theme.TEXT, right)
             if self.words or self.value is None:
                 write(self.words, middle.left(), middle.width(), self._colour, left)
                 return

@@ -112,7 +112,7 @@ class TaskCard(QFrame):
         sure = finding is not None and opinion.status == "ok"
         colour = theme.TEXT if not sure else theme.SERIOUS if finding and finding.serious else theme.CALM
         self.headline.setText(opinion.headline)
-        self.score.setText(printed(opinion.headline_score) if finding else "")
+        self.score.setText(printed(opinion.headline_score))
         for widget in (self.headline, self.score):
             widget.setStyleSheet(f"color: {colour}")
         for label, bar in self.labels.items():

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.models.opinion import printed
 from core.models.verdict import decide
 from core.tasks import task_named
 
@@ -33,3 +34,7 @@ def test_no_confident_benign_answer_above_a_cancer_threshold(weights):
     verdict = decide(task_named("skin-lesion"), {"melanoma": 0.1, "other skin cancer": 0.2}, 0, [shares])
     ringing = shares[4] >= 0.1 or shares[0] + shares[1] >= 0.2
     assert (verdict.doubt is not None) == (ringing and not verdict.finding.serious)
+
+
+def test_no_score_is_printed_as_certain():
+    assert list(map(printed, (0, 0.004, 0.5, 0.994, 0.996))) == ["<0.01", "<0.01", "0.50", "0.99", ">0.99"]
