@@ -73,7 +73,7 @@ TASK = Task(
             "Tumour outline",
             _START,
             STRETCH.on(resized(_START, 192, 192)),
-            Recipe("u-efficientnet", _VARIATION, 10, 2e-3, batch=16, flips=2),
+            Recipe("u-efficientnet", _VARIATION, 18, 2e-3, batch=16, flips=2),
         ),
         unoutlined=("normal",),
         stacked=True,

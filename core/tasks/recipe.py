@@ -44,7 +44,8 @@ class Recipe:
     `architecture` is a key of `core.training.networks.architectures.ARCHITECTURES`. With no `epochs`,
     a baseline's trunk stays frozen under a logistic head. `flips` is how many mirrored copies the
     shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
-    little less exactly.
+    little less exactly. `smallest` is the share of their size at which training pictures start; they
+    grow to full size by the end, which buys nearly twice the epochs in the same time.
     """
 
     architecture: str
@@ -54,6 +55,7 @@ class Recipe:
     batch: int = 32
     flips: Literal[1, 2, 4] = 1
     integer: bool = False
+    smallest: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from tqdm import tqdm
 from core.files import replacing
 from core.steps import Stages
 from core.tasks.declaration import Network, Task
+from core.tasks.recipe import Recipe
 from core.training.dataset import Sample
 from core.training.examples import UNKNOWN, Examples
 from core.training.networks.architectures import ARCHITECTURES, Outputs
@@ -28,6 +29,7 @@ from core.training.networks.trunks import Dino
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
+_STRIDE = 32
 _ROUNDED_FROM = 0.9
 """From this share of training the network runs as it will ship, and the small weights adapt to that."""
 
@@ -48,7 +50,8 @@ def fit(
     """Train a network, carrying on from its checkpoint if the recipe, seed and samples are the same."""
     recipe = network.recipe
     if network is task.kind.segmenter:
-        samples = [s for s in samples if s.mask_path or s.label in task.kind.unoutlined]
+        # Whether there is anything to outline is the classifiers' question; empty masks teach it to give up.
+        samples = [s for s in samples if s.mask_path and s.label not in task.kind.unoutlined]
     samples = [s for s in samples if s.source in network.sources or not network.sources]
     shape = sorted(stages_of(samples[0])[network.input].shape[:2])
     batch = min(recipe.batch, max(2, len(samples)))
@@ -61,6 +64,7 @@ def fit(
         recipe.architecture,
         recipe.variation,
         recipe.learning_rate,
+        recipe.smallest,
         batch,
         steps,
         shape,
@@ -94,7 +98,7 @@ def fit(
             unit="step",
             mininterval=1,
         )
-        _descend(model, bar, examples.label_shares, recipe.learning_rate, saved, path, run.seed)
+        _descend(model, bar, examples.label_shares, recipe, saved, path, run.seed)
         final = {
             name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()
         }
@@ -107,7 +111,7 @@ def _descend(
     model: nn.Module,
     batches: Any,
     label_shares: Any,
-    learning_rate: float,
+    recipe: Recipe,
     saved: dict[str, Any],
     path: Path,
     seed: int,
@@ -117,7 +121,7 @@ def _descend(
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            rate = max(learning_rate, _HEAD_LEARNING_RATE) if name.startswith("head") else learning_rate
+            rate = max(recipe.learning_rate, _HEAD_LEARNING_RATE if name.startswith("head") else 0)
             groups.setdefault((rate, 0.05 if weight.ndim > 1 else 0), []).append(weight)
     optimiser = torch.optim.AdamW(
         [{"params": weights, "weight_decay": decay} for (_, decay), weights in groups.items()], fused=True
@@ -142,7 +146,7 @@ def _descend(
                     part.thinned = False
         pictures, *targets = (part.to(device, non_blocking=True) for part in batch)
         with mixed_precision(device):
-            outputs = model(pictures)
+            outputs = model(_grown(pictures, recipe.smallest, done))
         optimiser.zero_grad()
         torch.autograd.backward(_loss(outputs, prior, *targets))
         for large in coded if rounded else ():
@@ -152,6 +156,18 @@ def _descend(
         if time.monotonic() - last_saved > _CHECKPOINT_SECONDS:
             _save({"step": step + 1, "weights": _changing(model), "optimiser": optimiser.state_dict()}, path)
             last_saved = time.monotonic()
+
+
+def _grown(pictures: Tensor, smallest: float, done: float) -> Tensor:
+    """The batch at the size for this point of training, in whole strides of a trunk."""
+    scale = smallest + (1 - smallest) * (done / _ROUNDED_FROM) ** 2
+    size = [_STRIDE * round(scale * side / _STRIDE) for side in pictures.shape[1:3]]
+    if scale >= 1 or size[1] >= pictures.shape[2]:
+        return pictures
+    small = functional.interpolate(
+        pictures.permute(0, 3, 1, 2).float(), size, mode="bilinear", antialias=True
+    )
+    return small.permute(0, 2, 3, 1)
 
 
 def _loss(outputs: Outputs, prior: Tensor, labels: Tensor, subtypes: Tensor, masks: Tensor) -> Tensor:

@@ -126,7 +126,7 @@ def test_healthy_slice_gets_no_outline(samples, store):
 
 
 @pytest.mark.parametrize(
-    ("name", "least_dice"), [("chest-tb", 0.94), ("skin-lesion", 0.88), ("brain-tumor", 0.55)]
+    ("name", "least_dice"), [("chest-tb", 0.94), ("skin-lesion", 0.88), ("brain-tumor", 0.65)]
 )
 def test_outlines_and_heat_maps_land_on_the_reference_masks(name, least_dice, data, store):
     task, dice, inside, chance = task_named(name), [], [], []
