@@ -142,5 +142,6 @@ TASK = Task(
         "One source is all tumours and one all healthy, so pooled figures flatter: read those by source.",
         "Meningiomas and pituitary tumours come from one source, and no other type can be named.",
         "The smallest tumour sections and most T2 slices are missing from the training data.",
+        "Slices through the crown or the neck are often uncertain, and can lean towards a tumour.",
     ),
 )
