@@ -6,10 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from core.errors import UsageError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once the block has succeeded."""
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is a folder or a device, and will not be replaced by a file")
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f"partial-{secrets.token_hex(6)}{path.suffix}")
     try:

@@ -94,6 +94,7 @@ def _analyze(add: Add) -> None:
         json="print JSON lines",
         all_models="also run the members outside the ensemble",
         force="score refused images too; they stay marked as refused",
+        overwrite="let --csv replace a file that is not an earlier table of opinions",
     )
 
 

@@ -20,11 +20,14 @@ _COLUMNS = ("path", "frame", "task", "status", "reason", "label", "finding", "sc
 
 @contextmanager
 def opinion_table(
-    path: Path, task: Task | None, all_models: bool
+    path: Path, task: Task | None, all_models: bool, overwrite: bool
 ) -> Iterator[Callable[[str, int | None, Opinion | None], None]]:
-    """Yield a function that adds a row. The file appears, whole, when the block ends."""
-    if path.is_dir() or (path.is_file() and _holds_image(path)):
-        raise UsageError(f"{path} is an image or a folder, and will not be replaced by a table")
+    """Yield a function that adds a row. The file appears, whole, when the block ends.
+
+    It replaces an earlier table of opinions, another file only with `overwrite`, and never an image.
+    """
+    if path.is_file():
+        _check_replaceable(path, overwrite)
     tasks = [task] if task else all_tasks()
     shares = [f"p_{label}" for each in tasks for label in each.labels]
     if all_models:
@@ -83,9 +86,13 @@ def _shares(opinion: Opinion) -> dict[str, float]:
     }
 
 
-def _holds_image(path: Path) -> bool:
+def _check_replaceable(path: Path, overwrite: bool) -> None:
     with path.open("rb") as file:
-        return formats.format_of(file.read(formats.HEADER_BYTES)) is not None
+        start = file.read(formats.HEADER_BYTES)
+    if formats.format_of(start) is not None:
+        raise UsageError(f"{path} is an image or an archive, and will not be replaced by a table")
+    if start and not overwrite and not start.startswith(",".join(_COLUMNS).encode(_ENCODING)):
+        raise UsageError(f"{path} is not an earlier table of opinions; choose another name, or --overwrite")
 
 
 def _inert(cell: object) -> object:

@@ -69,10 +69,27 @@ def test_names_stay_text_in_the_table_and_the_spreadsheet(cli, film, tmp_path, m
     assert (row["path"], row["score"]) == (f"'{name}", row["p_tuberculosis"])
 
 
-def test_table_never_replaces_an_image(cli, tmp_path):
+@pytest.mark.parametrize("options", [["analyze", "--overwrite", "--csv"], ["--screenshot"]])
+def test_output_never_replaces_a_source(options, cli, tmp_path):
     image = save_picture(tmp_path / "a.png", RAMP)
-    assert cli("analyze", "--csv", image, image)[0] == 2
+    assert cli(*options, image, tmp_path)[0] == 2
     assert np.array_equal(read_image(image).display, RAMP)
+
+
+def test_table_replaces_only_its_own_kind_unasked(cli, tmp_path):
+    image, table = save_picture(tmp_path / "a.png", RAMP), tmp_path / "labels.csv"
+    table.write_text("file,label\n")
+    status, _, error = cli("analyze", image, "--csv", table)
+    assert (status, "--overwrite" in error, table.read_text()) == (2, True, "file,label\n")
+    assert cli("analyze", image, "--csv", table, "--overwrite")[0] == 0
+    assert cli("analyze", image, image, "--csv", table)[0] == 0
+    assert len(table.read_text("utf-8-sig").splitlines()) == 3
+
+
+def test_output_that_cannot_be_a_file_is_an_error(cli, tmp_path):
+    image = save_picture(tmp_path / "a.png", RAMP)
+    assert cli("analyze", image, "--csv", tmp_path)[0] == 2
+    assert cli(image, "--screenshot", tmp_path / "a.png" / "window.png")[0] == 1
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ def run(options: Namespace) -> int:
     """Score each file."""
     task, store, files = chosen_task(options), chosen_store(options), chosen_files(options)
     failed, answered = False, dict[Task, None]()
-    with opinion_table(options.csv, task, options.all_models) if options.csv else nullcontext() as add_row:
+    table = options.csv and opinion_table(options.csv, task, options.all_models, options.overwrite)
+    with table or nullcontext() as add_row:
         for picture, result, error in examine_all(
             files, store, lambda _, each: each.opinions(task, options.all_models, options.force)
         ):

@@ -42,7 +42,6 @@ def show(desk: Desk, paths: Sequence[str], screenshot: Path | None) -> int:
             return
         timer.stop()
         problem = f"{case.path}: {case.error}" if case and case.error else None
-        screenshot.parent.mkdir(parents=True, exist_ok=True)
         application.sendPostedEvents()  # lets the layouts catch up with the last result
         if not window.grab().save(str(screenshot), None if screenshot.suffix else "PNG", _FAST_COMPRESSION):
             problem = f"cannot write {screenshot}"

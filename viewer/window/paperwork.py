@@ -71,7 +71,7 @@ class Paperwork:
         results, task = dict(desk.screening.results), desk.task
 
         def write(path: Path) -> list[Path]:
-            with opinion_table(path, task, all_models=False) as add:
+            with opinion_table(path, task, all_models=False, overwrite=True) as add:  # the dialog asked
                 for number, series in listed:
                     shown, several = bool(standing(desk, series).opinions), len(series.sources) > 1
                     for index, source in enumerate(series.sources, 1):
