@@ -41,6 +41,21 @@ def lung_crop(source: Step, side: int) -> Step:
     return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), box=LUNG_BOX, resizes=True)
 
 
+def _fade_surround(crop: Array, box: Array, scores: Array) -> Array:
+    lungs = cv2.GaussianBlur(cv2.dilate((scores > 0).astype(np.float32), np.ones((13, 13))), (0, 0), 3)
+    kept = geometry.resize(geometry.cut(lungs, box), *crop.shape[:2])
+    faded: Array = (crop * kept + 128 * (1 - kept)).astype(np.uint8)
+    return faded
+
+
+def lungs_only(crop: Step) -> Step:
+    """The step that hides the rest of a lung crop. Dense disease can go too, so pair it with a plain one."""
+    explanation = "Greys out all but the lungs, since the heart and the body's build follow the hospital."
+    return Step(
+        "lungs-only", "Lungs only", explanation, _fade_surround, (crop, LUNG_BOX, SCORES), box=LUNG_BOX
+    )
+
+
 def _check_lungs(scores: Array) -> str | None:
     """A frontal film shows lung on both sides of a gap; a lateral film shows one mass."""
     lungs = regions.largest(scores > 0, 2, least_share=0.05)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from core.steps import Step
 from core.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
-from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop
+from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop, lungs_only
 from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
 from core.tasks.recipe import Recipe
 
@@ -24,8 +24,8 @@ _MOBILENET = Network(
     "mobilenet",
     "MobileNetV3",
     FRAME,
-    lung_crop(FRAME, 288),
-    Recipe("mobilenet-large", VARIATION, 24, 8e-4, batch=16),
+    lungs_only(lung_crop(FRAME, 224)),
+    Recipe("mobilenet-large", VARIATION, 24, 8e-4, batch=16, smallest=0.7),
 )
 _EFFICIENTNET = Network(
     "efficientnet",
