@@ -229,6 +229,7 @@ def test_colleague_reads_an_exported_case_blind(opened, qtbot, day, tmp_path, mo
     read_as(qtbot, window, "an unusual word")
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "sent"), ""))
     press(qtbot, window, Key.Key_S, Modifier.ControlModifier | Modifier.ShiftModifier)
+    assert window.status.hint.text() == f"Wrote sent.consilium to {tmp_path}"
 
     monkeypatch.setenv("CONSILIUM_HOME", str(tmp_path / "colleague"))
     other = opened(task=TB)
@@ -261,6 +262,7 @@ def test_exports_follow_hidden_identity(opened, qtbot, day, tmp_path, monkeypatc
         "list.csv",
     ]
     assert not any(b"Secret" in path.read_bytes() for path in out.iterdir())
+    assert str(out) not in texts(window)
     statuses = [
         row["status"] for row in csv.DictReader((out / "list.csv").read_text("utf-8-sig").splitlines())
     ]

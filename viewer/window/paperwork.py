@@ -117,8 +117,7 @@ class Paperwork:
 
         def done(paths: list[Path]) -> None:
             self.exporting -= 1
-            names = "the export" if window.state.anonymous else ", ".join(path.name for path in paths)
-            window.status.hint.setText(f"Wrote {names if paths else 'nothing: a refused image has no mask'}.")
+            window.status.hint.setText(_written(paths, window.state.anonymous))
 
         def failed(error: Exception) -> None:
             self.exporting -= 1
@@ -168,3 +167,11 @@ class Paperwork:
             self.formats = [name for name, box in boxes.items() if box.isChecked()]
         dialog.deleteLater()
         return accepted and bool(self.formats)
+
+
+def _written(paths: list[Path], anonymous: bool) -> str:
+    if not paths:
+        return "Wrote nothing: a refused image has no mask."
+    if anonymous:  # a folder's name can be a patient's
+        return "Wrote the export."
+    return f"Wrote {paths[0].name if len(paths) == 1 else f'{len(paths)} files'} to {paths[0].parent}"
