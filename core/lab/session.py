@@ -31,7 +31,10 @@ _SWEEP_POINTS, _DARK = 9, 20
 
 @dataclass(eq=False)
 class Trial:
-    """The results for one image. `shown` may be a preview; `stages` are always exact."""
+    """The results for one image. `shown` may be a preview; `stages` are always exact.
+
+    `asked` is what the predictions are for, so that looking at another stage does not run the models again.
+    """
 
     case: Case
     exact: Bench
@@ -42,6 +45,7 @@ class Trial:
     shown: Stage | None = None
     problem: str | None = None
     readout: Readout | None = None
+    asked: tuple[Chain, Task] | None = None
     predictions: list[Prediction] | str | None = None
     swept: dict[float, list[Prediction]] = field(default_factory=dict)
     reference: Array | None = None
@@ -95,9 +99,10 @@ class Lab:
         self.chain, self.selected = chain, selected if selected and known else chain.links[-1].id
         if (trial := self.trial) is None:
             return
-        trial.predictions = None
-        self._predicting.cancel()
-        self.changed("predictions")
+        if trial.asked != (chain, self.task):
+            trial.asked = trial.predictions = None
+            self._predicting.cancel()
+            self.changed("predictions")
         if chain.from_model and trial.case.blinded:
             self._drawing.cancel()
             self._fail(
@@ -174,7 +179,8 @@ class Lab:
             return
         trial.stages, trial.thumbnails = list(outcome.thumbnails), outcome.thumbnails
         self.changed("stages")
-        if (task := self.task) is not None and chain is self.chain:
+        if (task := self.task) is not None and chain is self.chain and trial.asked is None:
+            trial.asked = (chain, task)
             keep = self._keeper("predictions", partial(setattr, trial, "predictions"))
             work = partial(predict, Bench(trial.exact.examination), chain, task)
             self._predicting.submit(trial.stamp, work, keep, lambda error: keep(describe(error)))

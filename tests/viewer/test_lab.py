@@ -76,7 +76,10 @@ def test_filmstrip_unfolds_canny_and_every_plot_follows_the_cursor(lab, qtbot):
         "edges/thinning",
         "edges",
     ]
+    predictions = lab.lab.trial.predictions
+    click_stage(qtbot, lab, "smoothing")
     click_stage(qtbot, lab, "clahe")
+    assert (len(predictions), lab.lab.trial.predictions is predictions) == (6, True)
     plots, canvas = lab.page.plots, lab.main.grid.panes[1].canvas
     assert "SSIM" in lab.page.numbers.text()
     changed = []
