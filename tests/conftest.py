@@ -12,6 +12,7 @@ from tests.support import pydicom_file
 from viewer.cli import main
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already fill the cores
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -21,6 +22,12 @@ def private_home_and_no_stray_workers(tmp_path, monkeypatch):
     monkeypatch.setenv("CONSILIUM_HOME", str(tmp_path / "home"))
     yield
     assert not [thread for thread in threading.enumerate() if thread.name == "worker"]
+
+
+@pytest.fixture(autouse=True)
+def workers_keep_their_priority(monkeypatch):
+    """They give way to the window's thread, and so would also give way to the tests that run beside them."""
+    monkeypatch.setattr(os, "nice", lambda increment: 0, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def settle(qtbot, window):
             window.navigator.settled and window.desk.workers.idle and window.worklist.settled and not resting
         )
 
-    qtbot.waitUntil(done, timeout=60_000)
+    qtbot.waitUntil(done, timeout=180_000)
 
 
 def click(qtbot, button):

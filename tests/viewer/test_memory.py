@@ -8,6 +8,7 @@ import pytest
 from core.images import read_image
 from core.methods import geometry
 from core.models.examination import Examination
+from core.tasks import task_named
 from tests.support import save_picture
 from tests.viewer.driving import Key, settle
 
@@ -30,7 +31,8 @@ def test_an_examined_image_is_freed_at_once(film, store):
 @pytest.mark.parametrize("keys", [(), (Key.Key_F6,)], ids=["reading", "lab"])
 def test_the_window_keeps_only_a_few_images(keys, opened, qtbot, film, tmp_path):
     small = geometry.fit(read_image(film).display, 300)
-    window, seen = opened(*(save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9))), []
+    files = [save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9)]
+    window, seen = opened(*files, task=task_named("chest-covid")), []
     window.desk.all_members = False
     for key in (*keys, *[Key.Key_Down] * 8):
         seen.append(weakref.ref(window.desk.case.image))

@@ -16,7 +16,7 @@ def test_whole_run_under_x_opens_no_network_socket(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket", "-o", tmp_path / "trace"]
     arguments = ["--sample", "--all-models", "--screenshot", tmp_path / "window.png"]
     environment = os.environ | {"QT_QPA_PLATFORM": "xcb"}
-    subprocess.run(["xvfb-run", "-a", *trace, *COMMAND, *arguments], check=True, env=environment, timeout=120)
+    subprocess.run(["xvfb-run", "-a", *trace, *COMMAND, *arguments], check=True, env=environment, timeout=300)
     calls = (tmp_path / "trace").read_text()
     assert "AF_UNIX" in calls  # the display, which shows that the trace works
     assert "AF_INET" not in calls

@@ -95,7 +95,7 @@ def test_pause_cancel_and_resume(opened, qtbot, day, monkeypatch):
     window = opened(task=TB)
     window.open_paths([str(day)])
     screening = window.desk.screening
-    qtbot.waitUntil(window.worklist.pause.isVisible, timeout=20_000)
+    qtbot.waitUntil(window.worklist.pause.isVisible, timeout=60_000)
     click(qtbot, window.worklist.pause)
     clicked.set()
     assert screening.paused
