@@ -45,7 +45,8 @@ class Recipe:
     a baseline's trunk stays frozen under a logistic head. `flips` is how many mirrored copies the
     shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
     little less exactly. `smallest` is the share of their size at which training pictures start; they
-    grow to full size by the end, which buys nearly twice the epochs in the same time.
+    grow to full size by the end. That saves time, but costs accuracy where fine texture decides, as in
+    dermoscopy and histology.
     """
 
     architecture: str
