@@ -28,11 +28,14 @@ def test_an_examined_image_is_freed_at_once(film, store):
     assert pixels() is None
 
 
-@pytest.mark.parametrize("keys", [(), (Key.Key_F6,)], ids=["reading", "lab"])
-def test_the_window_keeps_only_a_few_images(keys, opened, qtbot, film, tmp_path):
+# The lab asks every member about every image, so it gets a task whose members are light.
+@pytest.mark.parametrize(
+    ("keys", "task"), [((), None), ((Key.Key_F6,), task_named("chest-covid"))], ids=["reading", "lab"]
+)
+def test_the_window_keeps_only_a_few_images(keys, task, opened, qtbot, film, tmp_path):
     small = geometry.fit(read_image(film).display, 300)
     files = [save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9)]
-    window, seen = opened(*files, task=task_named("chest-covid")), []
+    window, seen = opened(*files, task=task), []
     window.desk.all_members = False
     for key in (*keys, *[Key.Key_Down] * 8):
         seen.append(weakref.ref(window.desk.case.image))
