@@ -29,7 +29,7 @@ def typeset(page: str, data: Mapping[str, object], kind: Literal["pdf", "png"] =
 
 def embedded(picture: Array, pixel_aspect: float = 1, lossless: bool = False) -> str:
     """A picture as SVG text, which reaches a page without a patient's pixels touching a temporary file."""
-    small = geometry.fit(picture, min(_LONGEST_SIDE, max(picture.shape[:2])))
+    small = geometry.shrink(picture, _LONGEST_SIDE)
     kind, content = ("png", codecs.png(small)) if lossless else ("jpeg", codecs.jpeg(small, 88))
     size = f'width="{picture.shape[1]}" height="{picture.shape[0] * pixel_aspect}"'
     return (

@@ -28,6 +28,11 @@ def fit(picture: Array, size: int) -> Array:
     return resize(picture, *fitted_shape(picture.shape, size))
 
 
+def shrink(picture: Array, size: int) -> Array:
+    """Like `fit`, but a smaller picture keeps its size."""
+    return fit(picture, min(size, max(picture.shape[:2])))
+
+
 def fitted_shape(shape: tuple[int, ...], size: int) -> tuple[int, int]:
     """The rows and columns of a picture whose longer side is brought to `size`."""
     rows, columns = (max(1, round(side * (size / max(shape[:2])))) for side in shape[:2])

@@ -106,7 +106,8 @@ class Opinion:
 
 def printed(score: float | None) -> str:
     """A score in two decimals. No model is certain, so rounding never makes it 0 or 1."""
-    return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits := "" if score is None else f"{score:.2f}", digits)
+    digits = "" if score is None else f"{score:.2f}"
+    return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits, digits)
 
 
 def summary(opinions: Sequence[Opinion]) -> str | None:

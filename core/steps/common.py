@@ -92,7 +92,7 @@ REDUCED = Step(
     "reduced",
     "Working size",
     "Shrinks large images to one size, so that a neighbourhood covers the same anatomy on any detector.",
-    lambda picture, size: geometry.fit(picture, min(size, max(picture.shape[:2]))),
+    geometry.shrink,
     (GREY,),
     (Parameter("size", 640, 64, 4096, "pixels"),),
     resizes=True,
