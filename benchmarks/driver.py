@@ -4,16 +4,16 @@ import statistics
 import time
 from collections.abc import Callable
 
-from viewer.system import tune_process
+from viewer.cli.system import tune_process
 
 tune_process(window=True)
 
-from core.desk import Desk
-from core.models.store import ModelStore
+from core.inference.store import ModelStore
+from core.session.controller import Session
 from core.tasks.declaration import Task
-from viewer.window.application import prepare
-from viewer.window.canvas import Canvas
-from viewer.window.main_window import MainWindow
+from viewer.application import prepare
+from viewer.canvas.canvas import Canvas
+from viewer.main_window import MainWindow
 
 application = prepare()
 
@@ -29,7 +29,7 @@ def wait_until(ready: Callable[[], object]) -> None:
 
 def open_window(paths: list[str], task: Task | None = None) -> MainWindow:
     """A window that has drawn its first image and its opinions."""
-    window = MainWindow(Desk(ModelStore(), task))
+    window = MainWindow(Session(ModelStore(), task))
     window.resize(1560, 940)
     window.open_paths(paths)
     window.show()

@@ -5,14 +5,14 @@ import os
 import sys
 from typing import Any
 
-from viewer import system
-from viewer.cli import main
+from viewer.cli import system
+from viewer.cli.main import main
 
 
 def check_then_watch(headless_allowed: bool) -> None:
     """Hook in at the point where the program itself goes on to import Qt."""
     check(headless_allowed)
-    canvas = importlib.import_module("viewer.window.canvas").Canvas
+    canvas = importlib.import_module("viewer.canvas.canvas").Canvas
     paint = canvas.paintEvent
 
     def paint_and_leave(self: Any, event: Any) -> None:

@@ -7,21 +7,21 @@ import sys
 from driver import frame_time, open_window, wait_until
 
 window = open_window(sys.argv[1:])
-state, desk = window.state, window.desk
-desk.reviews.stop()
-wait_until(lambda: desk.workers.idle)
+state, session = window.state, window.session
+session.reviews.stop()
+wait_until(lambda: session.workers.idle)
 canvas = window.grid.panes[0].canvas
 
 if state.image.slide:
     state.zoom_by(50)
     result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), canvas, 300)}
-elif len(desk.case.series.sources) > 1:
+elif len(session.case.series.sources) > 1:
     result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), canvas)}
 elif len(window.navigator.series) > 1:
     times = []
     for _ in window.navigator.series[1:]:
         times.append(frame_time(lambda: window.navigator.step(1), canvas, 1))
-        wait_until(lambda: desk.workers.idle)
+        wait_until(lambda: session.workers.idle)
     result = {"the next image": sorted(times)[len(times) // 2]}
 else:
     state.zoom_by(2)

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from timing import HERE, OURS, SAMPLES, Row, launch
 
-from core.images import read_image
-from core.methods import geometry
+from core.io import read_image
+from core.processing.methods import geometry
 
 TENFOLD = "ten times the {}"
 

@@ -11,8 +11,8 @@ import numpy as np
 from skimage import exposure, feature, filters
 from timing import HERE, Row, launch, milliseconds
 
-from core.images import read_image
-from core.methods import contrast, geometry
+from core.io import read_image
+from core.processing.methods import contrast, geometry
 
 SQUARE = np.ones((3, 3), bool)
 PEERS = {

@@ -12,9 +12,9 @@ import pydicom
 import tifffile
 from timing import HERE, Row, launch, milliseconds
 
-from core.images import find_images, read_image
-from core.images.series import list_series
-from core.methods import geometry
+from core.io import find_images, read_image
+from core.io.series import list_series
+from core.processing.methods import geometry
 
 FILES, SLIDE_SIDE, TILE = 2000, 50_000, 256
 FRAME_MS = 1000 / 60

@@ -23,13 +23,13 @@ from reading_room import frames, reading_room
 from skimage import exposure, feature, filters
 from timing import HERE, OURS, SAMPLES, Row, launch, milliseconds
 
-from core.images import Image, read_image
-from core.methods import contrast, edges, geometry, run_lengths, texture
-from core.models.examination import Examination
-from core.models.store import ModelStore
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.io import Image, read_image
+from core.processing.methods import contrast, edges, geometry, run_lengths, texture
+from core.support.jobs import in_order
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
-from core.worker import in_order
 
 BATCH = 200
 
@@ -69,7 +69,7 @@ def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator
 def published_answers(task: Task, image: Image, store: ModelStore) -> None:
     """Run a task's published members from the decoded image on."""
     members = [member for member in task.members if member.published]
-    list(in_order(partial(Examination(image, store).outputs, task), members))
+    list(in_order(partial(Inference(image, store).outputs, task), members))
 
 
 def scoring(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:

@@ -6,14 +6,14 @@ import sys
 
 from driver import frame_time, open_window, wait_until
 
-from core.lab.chain import OPERATIONS, Chain
-from core.lab.session import AFTER
+from core.rendering.catalogue import views_of
+from core.session.lab.chain import OPERATIONS, Chain
+from core.session.lab.controller import AFTER
 from core.tasks import all_tasks
-from core.views.catalogue import views_of
 
 window = open_window(sys.argv[1:])
 window.toggle_lab()
-room, views, result = window.lab, window.desk.case.views, {}
+room, views, result = window.lab, window.session.case.views, {}
 canvas = window.grid.panes[1].canvas
 chains = [Chain.of(name, task) for task in all_tasks() for name in views_of(task)]
 chains = [Chain.of("clahe"), Chain.of("ceed-canny"), *(chain for chain in chains if not chain.from_model)]
@@ -23,7 +23,7 @@ for chain in chains:
         if (name := f"{link.step.name} {parameter.name}") in result:
             continue
         room.show_chain(chain, chain.links[-1].id if chain.view == "ceed-canny" else link.id)
-        wait_until(lambda: window.desk.workers.idle)
+        wait_until(lambda: window.session.workers.idle)
         slider, start = room.sliders.dials[link.id, parameter].slider, parameter.share(parameter.default)
         near = sorted({parameter.at(min(max(start + step / 40, 0), 1)) for step in range(-3, 10)})
         near = near if len(near) > 1 else [parameter.low, parameter.high]

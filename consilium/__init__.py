@@ -7,21 +7,21 @@ by name; one that is unknown or out of range raises `UsageError`, which gives th
 import os
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
-from core.errors import ConsiliumError, UsageError
-from core.images import Image, read_image
-from core.lab.bench import Bench, Stage
-from core.lab.chain import OPERATIONS, Chain
-from core.models.examination import Examination
-from core.models.store import ModelStore
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.io import Image, read_image
+from core.rendering.catalogue import parse_settings, task_for_view, view_names
+from core.session.lab.chain import OPERATIONS, Chain
+from core.session.lab.runner import ChainRunner, Stage
+from core.support.errors import ConsiliumError, UsageError
+from core.support.types import Array
 from core.tasks import task_named
-from core.types import Array
-from core.views.catalogue import parse_settings, task_for_view, view_names
 
 __all__ = ["ConsiliumError", "UsageError", "apply", "opinions", "read", "stages", "steps", "view", "views"]
 
-Source: TypeAlias = str | os.PathLike[str] | Array
+type Source = str | os.PathLike[str] | Array
 _store = cache(ModelStore)
 
 
@@ -56,13 +56,15 @@ def apply(source: Source, step: str, **settings: float) -> Array:
     if step not in OPERATIONS:
         raise UsageError(f"there is no step {step!r}; choose from {', '.join(OPERATIONS)}")
     chain, _ = Chain.of("original").with_step(step, "original")
-    return Bench(Examination(_image(source), _store())).run(_set(chain, settings), inside=False)[-1].result
+    return (
+        ChainRunner(Inference(_image(source), _store())).run(_set(chain, settings), inside=False)[-1].result
+    )
 
 
 def opinions(source: Source, task: str | None = None, all_models: bool = False) -> list[dict[str, Any]]:
     """The records that `consilium analyze --json` prints."""
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-    found = Examination(_image(source), _store()).opinions(task_named(task) if task else None, all_models)
+    found = Inference(_image(source), _store()).opinions(task_named(task) if task else None, all_models)
     return [each.record(path, None) for each in found]
 
 
@@ -82,8 +84,6 @@ def _set(chain: Chain, settings: Mapping[str, float]) -> Chain:
 def _run(
     source: Source, name: str, task: str | None, settings: Mapping[str, float]
 ) -> tuple[Array, list[Stage]]:
-    examination = Examination(_image(source), _store())
-    chain = _set(
-        Chain.of(name, task_for_view(examination, name, task_named(task) if task else None)), settings
-    )
-    return examination.image.display, Bench(examination).run(chain)
+    inference = Inference(_image(source), _store())
+    chain = _set(Chain.of(name, task_for_view(inference, name, task_named(task) if task else None)), settings)
+    return inference.image.display, ChainRunner(inference).run(chain)

@@ -14,11 +14,11 @@ from PIL import Image as Pillow
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from driver import open_window, wait_until
 
-from core.images import read_image
-from core.lab import figures, patterns, presets
-from core.lab.bench import Bench
-from core.lab.chain import Chain
-from core.models.examination import Examination
+from core.inference.pipeline import Inference
+from core.io import read_image
+from core.session.lab import figures, patterns, presets
+from core.session.lab.chain import Chain
+from core.session.lab.runner import ChainRunner
 from core.tasks import task_named
 
 PICTURES = Path(__file__).parent / "pictures"
@@ -41,7 +41,7 @@ def keep(source: Path, name: str) -> None:
 def photograph(name: str) -> None:
     """Store the window once it has nothing left to do."""
     for _ in range(3):
-        wait_until(lambda: window.desk.workers.idle)
+        wait_until(lambda: window.session.workers.idle)
     window.grab().save(str(scratch / "window.png"))
     keep(scratch / "window.png", name)
 
@@ -68,6 +68,6 @@ with tempfile.TemporaryDirectory() as folder:
     window.close()
 
     for name, task in ((name, task_named(task)) for name, task in METHODS.items()):
-        bench = Bench(Examination(read_image(patterns.picture_for(task)), window.desk.store))
-        figures.write_figure(scratch / "figure.png", bench, presets.of_paper(task))
+        runner = ChainRunner(Inference(read_image(patterns.picture_for(task)), window.session.store))
+        figures.write_figure(scratch / "figure.png", runner, presets.of_paper(task))
         keep(scratch / "figure.png", name)

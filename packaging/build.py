@@ -15,11 +15,11 @@ from licences import write_licences
 from PySide6.QtGui import QImage
 
 import resources
-from core.lab.patterns import sample_film
+from core.session.lab.patterns import sample_film
 
 HERE = Path(__file__).parent
 OPTIONS = {
-    "--collect-submodules": ("core.tasks", "viewer.commands", "imagecodecs", "pydicom.pixels"),
+    "--collect-submodules": ("core.tasks", "viewer.cli.commands", "imagecodecs", "pydicom.pixels"),
     "--collect-data": ("resources", "highdicom"),
     "--collect-all": ("openslide_bin",),
     "--copy-metadata": ("consilium",),

@@ -3,7 +3,7 @@
 import sys
 from multiprocessing import freeze_support
 
-from viewer.cli import main
+from viewer.cli.main import main
 
 freeze_support()
 sys.exit(main())

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from core.models.store import SHIPPED, ModelStore
+from core.inference.store import SHIPPED, ModelStore
 from tests.support import pydicom_file
-from viewer.cli import main
+from viewer.cli.main import main
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already fill the cores

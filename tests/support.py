@@ -12,8 +12,8 @@ from pydicom import Dataset, uid
 from pydicom.data import get_testdata_file
 from pydicom.dataset import FileMetaDataset
 
-from core.cases.records import Note, Reading, Record
-from core.markup import Mark
+from core.annotations.markup import Mark
+from core.storage.records import Note, Reading, Record
 
 grey_pictures = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, min_side=1, max_side=24))
 any_pictures = grey_pictures | arrays(np.uint8, st.tuples(st.integers(1, 24), st.integers(1, 24), st.just(3)))

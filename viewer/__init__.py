@@ -1,1 +1,1 @@
-"""The command line and the window. Only `viewer.window` imports Qt."""
+"""The command line and the window."""

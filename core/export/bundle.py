@@ -7,14 +7,14 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
-from core.cases.records import new_id
+from core.annotations.markup import encode_mask
+from core.annotations.measurements import feature_records
 from core.export.report import Report
 from core.export.tables import measurement_table
-from core.files import write_files
-from core.markup import encode_mask
-from core.measurements import feature_records
-from core.models.opinion import DISCLAIMER
-from core.worker import in_a_process
+from core.inference.opinion import DISCLAIMER
+from core.storage.records import new_id
+from core.support.files import write_files
+from core.support.jobs import in_a_process
 
 FORMATS = {
     "pdf": "a one-page PDF",
@@ -59,7 +59,7 @@ class Exporter:
 
             contents[".pdf"] = pdf(report)
         if "dicom" in self._formats:
-            from core.export.dicom_content import Content
+            from core.export.dicom.content import Content
 
             encode = Content.of(report, self._salt).files
             contents |= in_a_process(encode) if self._apart else encode()

@@ -9,9 +9,9 @@ from typing import Literal
 import typst
 
 import resources
-from core.methods import codecs, geometry
-from core.models.opinion import DISCLAIMER
-from core.types import Array
+from core.inference.opinion import DISCLAIMER
+from core.processing.methods import codecs, geometry
+from core.support.types import Array
 
 _LONGEST_SIDE = 720
 

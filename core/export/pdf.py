@@ -7,23 +7,23 @@ from typing import Any
 import cv2
 import numpy as np
 
-from core.cases.records import now, when
-from core.errors import sentence
+from core.annotations.markup import AREAS
+from core.annotations.measurements import corrected_stages, outline_sizes
 from core.export.pages import embedded, typeset
 from core.export.report import Report
-from core.markup import AREAS
-from core.measurements import corrected_stages, outline_sizes
-from core.methods import contrast, geometry
-from core.models import wording
-from core.models.opinion import Opinion, printed, summary
-from core.models.store import ModelStore
-from core.models.verdict import member_answer
-from core.release import release
-from core.steps import Outline, Step
-from core.steps.common import CEED_CANNY, CLAHE, TEXTURE
-from core.types import Array
-from core.views.catalogue import views_of
-from core.views.layers import blend, draw
+from core.inference import wording
+from core.inference.opinion import Opinion, printed, summary
+from core.inference.store import ModelStore
+from core.inference.verdict import member_answer
+from core.processing.methods import contrast, geometry
+from core.processing.steps import Outline, Step
+from core.processing.steps.common import CEED_CANNY, CLAHE, TEXTURE
+from core.rendering.catalogue import views_of
+from core.rendering.layers import blend, draw
+from core.storage.records import now, when
+from core.support.errors import sentence
+from core.support.release import release
+from core.support.types import Array
 
 _SIDE, _INK = 720, (240, 228, 66)
 _MOST_MARKS, _LONGEST_NOTES = 20, 2500
@@ -58,7 +58,7 @@ def pdf(report: Report) -> bytes:
             "facts": [(name, value) for name, value in facts if value],
             "views": _views(report),
             "summary": summary(report.opinions),
-            "opinions": [_opinion(each, report.examination.store) for each in report.opinions],
+            "opinions": [_opinion(each, report.inference.store) for each in report.opinions],
             "meaning": wording.NOT_A_RISK if tasks else "",
             "sections": [
                 ("Measurements", _measurements(report) or ["None."]),
@@ -70,12 +70,12 @@ def pdf(report: Report) -> bytes:
 
 
 def _views(report: Report) -> list[dict[str, str]]:
-    examination, display = report.examination, report.image.display
+    inference, display = report.inference, report.image.display
     small = geometry.fit(display, _SIDE)
 
     def view(step: Step) -> tuple[str, Array]:
         corrections = report.corrections if isinstance(step.look, Outline) else None
-        layer = draw(step, corrected_stages(examination, step, corrections), _SIDE)
+        layer = draw(step, corrected_stages(inference, step, corrections), _SIDE)
         title = f"{step.title}: {step.look.legend}" if isinstance(step.look, Outline) else step.title
         pixels = geometry.resize(layer.pixels, *small.shape[:2])
         return title + ", corrected" * bool(corrections), blend(
@@ -106,7 +106,7 @@ def _marked(picture: Array, report: Report) -> Array:
 def _measurements(report: Report) -> list[str]:
     lines = []
     for task in report.tasks[:1]:
-        sizes = outline_sizes(report.examination, task, report.scale, report.corrections)
+        sizes = outline_sizes(report.inference, task, report.scale, report.corrections)
         for region, each in groupby(
             sizes.measurements, lambda one: "".join(re.findall(r"^Region \d+ ", one.title))
         ):

@@ -8,9 +8,9 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 import resources
-from core.files import write_files
-from core.methods import codecs, contrast
-from core.types import Array
+from core.processing.methods import codecs, contrast
+from core.support.files import write_files
+from core.support.types import Array
 
 
 def write_png(path: Path, picture: Array) -> None:

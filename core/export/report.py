@@ -3,20 +3,20 @@
 import os
 from dataclasses import dataclass, replace
 
-from core.cases.casebook import Casebook
-from core.cases.keys import Key
-from core.cases.records import Record, final, first, in_words, when
-from core.errors import ModelError
-from core.images import Image
-from core.images.series import Source
-from core.markup import STROKES, Corrections, Mark
-from core.measurements import Group, measure_all
-from core.methods import geometry
-from core.models.examination import Examination
-from core.models.opinion import Opinion
-from core.rulers import Scale, caption
+from core.annotations.markup import STROKES, Corrections, Mark
+from core.annotations.measurements import Group, measure_all
+from core.annotations.rulers import Scale, caption
+from core.inference.opinion import Opinion
+from core.inference.pipeline import Inference
+from core.io import Image
+from core.io.series import Source
+from core.processing.methods import geometry
+from core.storage.keys import Key
+from core.storage.readings import ReadingStore
+from core.storage.records import Record, final, first, in_words, when
+from core.support.errors import ModelError
+from core.support.types import Array
 from core.tasks.declaration import Task
-from core.types import Array
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Report:
 
     source: Source
     name: str
-    examination: Examination
+    inference: Inference
     opinions: list[Opinion]
     record: Record
     anonymous: bool
@@ -34,24 +34,24 @@ class Report:
     def of(
         cls,
         source: Source,
-        examination: Examination,
+        inference: Inference,
         task: Task | None,
         alias: str | None = None,
         objection: str | None = None,
-    ) -> "Report":
+    ) -> Report:
         """Ask every member and read the store. An `alias` hides identity; an `objection` refuses."""
-        opinions = [Opinion(task, "refused", objection)] if objection else examination.opinions(task, True)
+        opinions = [Opinion(task, "refused", objection)] if objection else inference.opinions(task, True)
         if failed := [each.reason for each in opinions if each.status == "error"]:
             raise ModelError(failed[0])
-        record = Casebook().read(Key.of(examination.image))
+        record = ReadingStore().read(Key.of(inference.image))
         if alias:
-            return cls(source, alias, examination, opinions, replace(record.anonymous(), group=""), True)
-        return cls(source, os.path.basename(source.path), examination, opinions, record, False)
+            return cls(source, alias, inference, opinions, replace(record.anonymous(), group=""), True)
+        return cls(source, os.path.basename(source.path), inference, opinions, record, False)
 
     @property
     def image(self) -> Image:
         """The image."""
-        return self.examination.image
+        return self.inference.image
 
     @property
     def tasks(self) -> list[Task]:
@@ -72,12 +72,12 @@ class Report:
         """The outline on the image's own grid, with the reader's corrections; None if it was refused."""
         if not self.tasks:
             return None
-        mask = self.corrections.applied_to(self.examination.stages[self.tasks[0].kind.mask])
+        mask = self.corrections.applied_to(self.inference.stages[self.tasks[0].kind.mask])
         return geometry.resize(mask, *self.image.shape)
 
     def measurements(self) -> list[Group]:
         """The outline's sizes and the features."""
-        return measure_all(self.examination, self.tasks, geometry.WHOLE, self.scale, self.corrections)
+        return measure_all(self.inference, self.tasks, geometry.WHOLE, self.scale, self.corrections)
 
     def marks(self) -> list[tuple[Mark, str]]:
         """The reader's drawings, each with its numbers."""
@@ -86,7 +86,7 @@ class Report:
 
     def versions(self) -> dict[str, str]:
         """The model version of each task that answered."""
-        return {task.name: self.examination.store.manifest(task.name).version for task in self.tasks}
+        return {task.name: self.inference.store.manifest(task.name).version for task in self.tasks}
 
     def readings(self) -> list[str]:
         """Each reader's final reading, and the first if it differs, as sentences."""

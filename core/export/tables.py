@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.errors import UsageError
-from core.files import replacing
-from core.images import formats
-from core.measurements import Group
-from core.models.opinion import DISCLAIMER, Opinion
+from core.annotations.measurements import Group
+from core.inference.opinion import DISCLAIMER, Opinion
+from core.io import formats
+from core.support.errors import UsageError
+from core.support.files import replacing
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
 

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from functools import cache
 
-from core.errors import UsageError
+from core.support.errors import UsageError
 from core.tasks import learned
 from core.tasks.declaration import Kind, Task
 

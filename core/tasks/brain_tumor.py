@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.methods import statistics
-from core.steps import Step, Supplied, brain
-from core.steps.common import STRETCH, outline_scores, resized
-from core.steps.outlines import learned_mask
+from core.processing.methods import statistics
+from core.processing.steps import Step, Supplied, brain
+from core.processing.steps.common import STRETCH, outline_scores, resized
+from core.processing.steps.outlines import learned_mask
+from core.support.types import Array
 from core.tasks.declaration import Alarm, FeatureSet, Finding, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
-from core.types import Array
 
 SCORES = outline_scores("brain-tumor")
 _CALLED = Supplied(

@@ -5,13 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from core.methods import contrast, geometry, regions
-from core.steps import Step
-from core.steps.common import GREY, STRETCH, outline_scores, resized
-from core.steps.outlines import learned_mask
+from core.processing.methods import contrast, geometry, regions
+from core.processing.steps import Step
+from core.processing.steps.common import GREY, STRETCH, outline_scores, resized
+from core.processing.steps.outlines import learned_mask
+from core.support.types import Array
 from core.tasks.declaration import Kind, Network
 from core.tasks.recipe import Recipe, Variation
-from core.types import Array
 
 FRAME = resized(GREY, 512, 512)
 SCORES = outline_scores("chest-tb")

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.methods import contrast
-from core.steps import Step
-from core.steps.common import CLAHE, GREY, fitted
+from core.processing.methods import contrast
+from core.processing.steps import Step
+from core.processing.steps.common import CLAHE, GREY, fitted
+from core.support.types import Array
 from core.tasks.chest import CHEST_FILM, LUNG_FIELDS, SMALL, VARIATION, lung_crop
 from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
 from core.tasks.recipe import Recipe
-from core.types import Array
 
 _TEMPLATE = fitted("chest-covid", "template")
 STANDARDISED = Step(

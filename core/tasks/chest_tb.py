@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from core.steps import Step
-from core.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
+from core.processing.steps import Step
+from core.processing.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
 from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop, lungs_only
 from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
 from core.tasks.recipe import Recipe

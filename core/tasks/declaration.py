@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from core.steps import Step
+from core.processing.steps import Step
+from core.support.types import Array
 from core.tasks.recipe import Perceptron, Recipe
-from core.types import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,11 @@
 """Four diagnoses of an H&E field of the endometrium (after Rulaningtyas et al. 2024)."""
 
-from core.methods import geometry, run_lengths, stains
-from core.steps import Colours, Outline, Parameter, Picture, Step, common
-from core.steps.common import EQUALISED, GREY, ORIGINAL, REDUCED, REGION
+from core.processing.methods import geometry, run_lengths, stains
+from core.processing.steps import Colours, Outline, Parameter, Picture, Step, common
+from core.processing.steps.common import EQUALISED, GREY, ORIGINAL, REDUCED, REGION
+from core.support.types import Array
 from core.tasks.declaration import Alarm, FeatureSet, Field, Finding, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
-from core.types import Array
 
 
 def _field(source: Step, short: int, long: int) -> Step:

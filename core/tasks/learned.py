@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from core.errors import ModelError, UsageError
-from core.home import home
-from core.methods import geometry
-from core.steps import Step
+from core.processing.methods import geometry
+from core.processing.steps import Step
+from core.support.errors import ModelError, UsageError
+from core.support.paths import home
+from core.support.types import Array
 from core.tasks.declaration import Alarm, Finding, Machine, Paper, Probe, Task
 from core.tasks.endometrium import GLRLM, LBP_GLRLM
 from core.tasks.recipe import Perceptron
-from core.types import Array
 
 FILE, FORMAT = "task.json", 1
 PROBE = "dinov2-head"

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from core.methods import hair, thresholds
-from core.steps import Outline, Parameter, Picture, Step
-from core.steps.common import ORIGINAL, REDUCED, outline_scores, resized
-from core.steps.outlines import learned_mask
+from core.processing.methods import hair, thresholds
+from core.processing.steps import Outline, Parameter, Picture, Step
+from core.processing.steps.common import ORIGINAL, REDUCED, outline_scores, resized
+from core.processing.steps.outlines import learned_mask
 from core.tasks.declaration import Alarm, Finding, Kind, Network, Paper, Task
 from core.tasks.recipe import Recipe, Variation
 

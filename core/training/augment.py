@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from core.methods import geometry
+from core.processing.methods import geometry
+from core.support.types import Array
 from core.tasks.recipe import Variation
-from core.types import Array
 
 
 def vary(picture: Array, mask: Array | None, how: Variation, rng: Generator) -> tuple[Array, Array | None]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import DatasetError, UnreadableImageError
-from core.images import Image, read_image
-from core.methods import contrast
+from core.io import Image, read_image
+from core.processing.methods import contrast
+from core.support.errors import DatasetError, UnreadableImageError
+from core.support.types import Array
 from core.tasks import task_named
 from core.tasks.declaration import Task
 from core.training.labels import read_table
-from core.types import Array
 
 TABLE = "labels.csv"
 SPLITS = ("train", "val", "test", "external")
@@ -64,7 +64,7 @@ class Dataset:
                     f"the {split} split of {self.folder / TABLE} has no image labelled {names}"
                 )
 
-    def neighbour(self, name: str | None) -> "Dataset | None":
+    def neighbour(self, name: str | None) -> Dataset | None:
         """Another task's data set, if its folder lies beside this one."""
         if name is None or not (self.folder.parent / name / TABLE).is_file():
             return None

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from core.methods import contrast, geometry
-from core.steps import Stages, Step, Supplied
+from core.processing.methods import contrast, geometry
+from core.processing.steps import Stages, Step, Supplied
+from core.support.types import Array
 from core.tasks.declaration import Network, Task
 from core.training.augment import vary
 from core.training.dataset import Sample
-from core.types import Array
 
 UNKNOWN = -1
 MAP_SIDE = 56

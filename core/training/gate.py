@@ -1,4 +1,4 @@
-"""Fit what `core.models.recognition` compares an image with."""
+"""Fit what `core.inference.input_check` compares an image with."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from core.methods import geometry
-from core.models.recognition import as_references, distance
+from core.inference.input_check import as_references, distance
+from core.processing.methods import geometry
+from core.support.types import Array
 from core.tasks.declaration import Kind
 from core.tasks.recipe import Variation
 from core.training.augment import vary
 from core.training.dataset import Sample
 from core.training.progress import each
-from core.types import Array
 
 _MOST_IMAGES = 1200
 _REFERENCES = 600

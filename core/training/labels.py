@@ -8,7 +8,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from core.errors import DatasetError
+from core.support.errors import DatasetError
 
 _CELL = r"""(?=(?:.*[,;\t|])?[ "]*{}[ "]*(?:[,;\t|]|$))"""
 _HEADER = re.compile(f"^{_CELL.format('file')}{_CELL.format('label')}.*", re.IGNORECASE | re.MULTILINE)

@@ -12,17 +12,17 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from core.models import perceptron
-from core.models.manifest import softmax
+from core.inference import perceptron
+from core.inference.manifest import softmax
+from core.support.types import Array
 from core.tasks.recipe import Perceptron
-from core.types import Array
 
 _FOLDS = {"extreme-learning": 10, "back-propagation": 3}
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """The arrays that `core.models.perceptron` runs, and how the width was chosen."""
+    """The arrays that `core.inference.perceptron` runs, and how the width was chosen."""
 
     weights: dict[str, Array]
     width: int

@@ -5,12 +5,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from core.worker import in_order
+from core.support.jobs import in_order
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def each(title: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def each[T, R](title: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """The function's result for each item, in order."""
     return list(tqdm(in_order(function, items), title, len(items), unit="image", mininterval=1))

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from sklearn.utils.class_weight import compute_sample_weight
 
-from core.models.manifest import Calibration, Manifest
-from core.models.verdict import decide
+from core.inference.manifest import Calibration, Manifest
+from core.inference.verdict import decide
+from core.support.types import Array
 from core.tasks.declaration import Member, Network, Task
-from core.types import Array
 
 SENSITIVITY = 0.9
 

@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import DatasetError
-from core.files import write_files
-from core.images import Image
-from core.measurements import class_percentiles
-from core.methods import contrast
-from core.models.examination import Examination
-from core.models.recognition import SIDE
-from core.models.store import ModelStore
-from core.steps import Stages, Step
+from core.annotations.measurements import class_percentiles
+from core.inference.input_check import SIDE
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.io import Image
+from core.processing.methods import contrast
+from core.processing.steps import Stages, Step
+from core.support.errors import DatasetError
+from core.support.files import write_files
+from core.support.types import Array
 from core.tasks import tasks_for
 from core.tasks.declaration import FeatureSet, Machine, Network
 from core.training import selection
@@ -29,7 +30,6 @@ from core.training.networks.fitting import Run, fit
 from core.training.networks.trunks import starting_point
 from core.training.perceptrons import fit_perceptron
 from core.training.progress import each
-from core.types import Array
 
 _RANGE_SAMPLES = 32
 
@@ -60,7 +60,7 @@ class _Build:
         if task.kind.home == task.name:
             if task.kind.segmenter:
                 self.network(task.kind.segmenter)
-            self.recogniser()
+            self.input_check()
         for name, (step, fit_array) in task.fitted.items():
             results = each(name, partial(self.result, step), self.dataset.split("train"))
             self.arrays(name, {"values": fit_array(results)})
@@ -76,17 +76,17 @@ class _Build:
         self.manifest.write(self.out / task.name)
 
     def stages(self, sample: Sample) -> Stages:
-        return Examination(sample.image(), self.store).stages
+        return Inference(sample.image(), self.store).stages
 
     def result(self, step: Step, sample: Sample) -> Array:
         return self.stages(sample)[step]
 
-    def examine(self, picture: Array) -> Examination:
-        return Examination(Image.of(picture), self.store)
+    def examine(self, picture: Array) -> Inference:
+        return Inference(Image.of(picture), self.store)
 
     def logits(self, sample: Sample) -> dict[str, Array]:
-        examination = Examination(sample.image(), self.store)
-        return {member.name: examination.outputs(self.task, member)["logits"] for member in self.task.members}
+        inference = Inference(sample.image(), self.store)
+        return {member.name: inference.outputs(self.task, member)["logits"] for member in self.task.members}
 
     def network(self, network: Network) -> None:
         model, recipe = fit(self.task, network, self.samples, self.stages, self.run), network.recipe
@@ -107,7 +107,7 @@ class _Build:
         epochs = self.run.epochs or recipe.epochs
         self.manifest.training["models"][network.name] = f"{starting_point(model)}; {epochs} epochs"
 
-    def recogniser(self) -> None:
+    def input_check(self) -> None:
         kind, model = self.task.kind, Describer((SIDE, SIDE)).eval()
         onnx, shared = export(model, [np.zeros((SIDE, SIDE, 3), np.uint8)], flips=1, integer=True)
         name = f"shared/{hashlib.sha256(onnx).hexdigest()[:12]}.onnx"
@@ -121,7 +121,11 @@ class _Build:
         self.arrays(
             "gate",
             fit_gate(
-                kind, train, validation, lambda p: self.examine(p).recogniser.description(kind), self.run.seed
+                kind,
+                train,
+                validation,
+                lambda p: self.examine(p).input_check.description(kind),
+                self.run.seed,
             ),
         )
 

@@ -1,9 +1,9 @@
 import pytest
 from PySide6.QtGui import QCursor
 
-from core.desk import Desk
+from core.session.controller import Session
 from tests.viewer.driving import settle
-from viewer.window.main_window import MainWindow
+from viewer.main_window import MainWindow
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def opened(qtbot, store):
     QCursor.setPos(0, 0)  # some keys act on the pane under the mouse, wherever an earlier test left it
 
     def run(*paths, models=store, task=None, settings=None):
-        windows.append(window := MainWindow(Desk(models, task), settings))
+        windows.append(window := MainWindow(Session(models, task), settings))
         qtbot.addWidget(window)
         window.open_paths([str(path) for path in paths])
         window.show()

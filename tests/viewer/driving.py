@@ -12,7 +12,10 @@ def settle(qtbot, window):
     def done():
         resting = window.lab is not None and window.lab.sliders.resting.isActive()
         return (
-            window.navigator.settled and window.desk.workers.idle and window.worklist.settled and not resting
+            window.navigator.settled
+            and window.session.workers.idle
+            and window.worklist.settled
+            and not resting
         )
 
     qtbot.waitUntil(done, timeout=180_000)

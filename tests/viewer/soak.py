@@ -15,21 +15,21 @@ from pathlib import Path
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
-from core.cases.keys import Key as ImageKey
-from core.desk import Desk
-from core.images import read_image
-from core.lab import patterns, presets
-from core.methods import geometry
-from core.models.examination import Examination
-from core.models.opinion import printed
-from core.models.runtime import load_runtime
-from core.models.store import ModelStore
+from core.inference.opinion import printed
+from core.inference.pipeline import Inference
+from core.inference.runtime import load_runtime
+from core.inference.store import ModelStore
+from core.io import read_image
+from core.processing.methods import geometry
+from core.session.controller import Session
+from core.session.lab import patterns, presets
+from core.storage.keys import Key as ImageKey
 from core.tasks import all_tasks
 from tests.support import pydicom_file, save_picture, save_slices
 from tests.viewer.driving import Button, Key, Modifier, wheel
-from viewer.system import tune_process
-from viewer.window.application import prepare
-from viewer.window.main_window import MainWindow
+from viewer.application import prepare
+from viewer.cli.system import tune_process
+from viewer.main_window import MainWindow
 
 KEYS = [
     *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
@@ -123,7 +123,7 @@ class Soak:
         self.window.choose_task(self.random.choice([None] * 8 + list(all_tasks())))
 
     def blind(self):
-        self.window.desk.read_as(self.random.choice("AB"), self.random.random() < 0.3)
+        self.window.session.read_as(self.random.choice("AB"), self.random.random() < 0.3)
 
     def read(self):
         self.window.tabs.setCurrentWidget(self.window.reading)
@@ -134,13 +134,13 @@ class Soak:
 
     def export(self):
         if (
-            (case := self.window.desk.case)
+            (case := self.window.session.case)
             and case.record
             and not case.blinded
-            and not self.window.paperwork.exporting
+            and not self.window.export_actions.exporting
         ):
-            self.window.paperwork.formats = [self.random.choice(("pdf", "dicom", "csv", "mask"))]
-            self.window.paperwork.write_report(case, self.out)
+            self.window.export_actions.formats = [self.random.choice(("pdf", "dicom", "csv", "mask"))]
+            self.window.export_actions.write_report(case, self.out)
 
     def cancel(self):
         self.random.choice((self.window.worklist.cancel, self.window.worklist.pause)).click()
@@ -164,9 +164,9 @@ class Soak:
     def verify(self):
         """Whatever is on screen belongs to the open file."""
         self.pump(0, lambda: self.window.navigator.settled)
-        if (case := self.window.desk.case) is None or case.image is None:
+        if (case := self.window.session.case) is None or case.image is None:
             return
-        fresh = Examination(read_image(*case.source), self.window.desk.store)
+        fresh = Inference(read_image(*case.source), self.window.session.store)
         assert case.key == ImageKey.of(fresh.image)
         assert all(pane.canvas.case in (case, None) for pane in self.window.grid.panes)
         assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
@@ -183,7 +183,7 @@ def main(count=5000, seed=0, *more):
     sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CONSILIUM_HOME"] = scratch
-        window = MainWindow(Desk(ModelStore()))
+        window = MainWindow(Session(ModelStore()))
         window.show()
         QTest.qWaitForWindowActive(window)
         soak, memory, threads = Soak(window, Path(scratch), int(seed), more), [], []
@@ -191,7 +191,7 @@ def main(count=5000, seed=0, *more):
         for _ in range(5):
             soak.run(int(count) // 5)
             window.open_paths([str(soak.paths[0])])
-            soak.pump(0.3, lambda: window.navigator.settled and window.desk.workers.idle)
+            soak.pump(0.3, lambda: window.navigator.settled and window.session.workers.idle)
             memory.append(round(megabytes()))
             threads.append(len(os.listdir("/proc/self/task")))
         window.close()

@@ -5,9 +5,9 @@ import weakref
 
 import pytest
 
-from core.images import read_image
-from core.methods import geometry
-from core.models.examination import Examination
+from core.inference.pipeline import Inference
+from core.io import read_image
+from core.processing.methods import geometry
 from core.tasks import task_named
 from tests.support import save_picture
 from tests.viewer.driving import Key, settle
@@ -21,10 +21,10 @@ def no_collector():
 
 
 def test_an_examined_image_is_freed_at_once(film, store):
-    examination = Examination(read_image(film), store)
-    assert [each.status for each in examination.opinions()] == ["ok", "ok"]
-    pixels = weakref.ref(examination.image.display)
-    del examination
+    inference = Inference(read_image(film), store)
+    assert [each.status for each in inference.opinions()] == ["ok", "ok"]
+    pixels = weakref.ref(inference.image.display)
+    del inference
     assert pixels() is None
 
 
@@ -36,9 +36,9 @@ def test_the_window_keeps_only_a_few_images(keys, task, opened, qtbot, film, tmp
     small = geometry.fit(read_image(film).display, 300)
     files = [save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9)]
     window, seen = opened(*files, task=task), []
-    window.desk.all_members = False
+    window.session.all_members = False
     for key in (*keys, *[Key.Key_Down] * 8):
-        seen.append(weakref.ref(window.desk.case.image))
+        seen.append(weakref.ref(window.session.case.image))
         qtbot.keyClick(window, key)
         settle(qtbot, window)
     assert window.navigator.number == 8

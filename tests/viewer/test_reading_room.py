@@ -9,11 +9,11 @@ import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QInputDialog
 
-from core.images import read_image
+from core.io import read_image
 from tests.support import save_dicom, save_picture, save_slices, save_slide
 from tests.viewer.driving import Button, Key, Modifier, click, pixels, settle, texts, trace, wheel
-from viewer.window.pen import Pen
-from viewer.window.settings import Settings
+from viewer.canvas.pen import Pen
+from viewer.settings import Settings
 
 RAMP = np.tile(np.arange(60, dtype=np.uint16), (60, 1))
 
@@ -59,8 +59,8 @@ def test_wheel_and_keys_scroll_a_series_and_keep_the_view(opened, qtbot, tmp_pat
     assert window.state.zoom == 1
     assert after(lambda: qtbot.keyClick(window, Key.Key_PageUp)) == 10
     qtbot.keyClick(window, Key.Key_P)
-    qtbot.waitUntil(lambda: window.desk.case.index == 2)
-    qtbot.waitUntil(lambda: window.desk.case.index == 0)
+    qtbot.waitUntil(lambda: window.session.case.index == 2)
+    qtbot.waitUntil(lambda: window.session.case.index == 0)
 
 
 def test_window_set_on_one_series_never_reaches_the_next(opened, qtbot, tmp_path):
@@ -95,10 +95,10 @@ def test_measure_calibrate_move_undo_and_come_back(opened, qtbot, written, tmp_p
     for key, marks in ((Key.Key_Down, 0), (Key.Key_Up, 1)):
         qtbot.keyClick(window, key)
         settle(qtbot, window)
-        assert len(window.desk.case.markup.marks) == marks
+        assert len(window.session.case.markup.marks) == marks
     assert length() == (12, "mm")
     qtbot.keyClick(window, Key.Key_Delete)
-    assert not window.desk.case.markup.marks
+    assert not window.session.case.markup.marks
 
 
 def test_every_drawing_tool_leaves_its_mark(opened, qtbot, written, tmp_path, monkeypatch):
@@ -117,7 +117,7 @@ def test_every_drawing_tool_leaves_its_mark(opened, qtbot, written, tmp_path, mo
         qtbot.keyClick(window, key)
         for points in drags:
             trace(qtbot, window.grid.panes[0].canvas, *points)
-    shapes = [mark.shape for mark in window.desk.case.markup.marks]
+    shapes = [mark.shape for mark in window.session.case.markup.marks]
     assert shapes == ["angle", "ratio", "rectangle", "ellipse", "freehand", "arrow", "text"]
     assert {"90.0°", "CTR 0.25", "<b>nodule"} <= set(written(window))
     qtbot.keyClick(window, Key.Key_F3)
@@ -130,7 +130,7 @@ def test_eraser_changes_the_outline_and_its_area_until_undone(opened, film, qtbo
 
     def state():
         settle(qtbot, window)
-        sizes = window.desk.case.measurements[0].measurements
+        sizes = window.session.case.measurements[0].measurements
         return sum(each.value for each in sizes if each.name.endswith("area")), pixels(
             window.grid.panes[3]
         ).sum()
@@ -235,7 +235,7 @@ def test_every_command_has_a_key_of_its_own(opened):
 
 def test_healthy_series_gets_a_summary_and_a_plot_that_jumps(opened, samples, qtbot):
     window = opened(next(samples.glob("*-dicom")))
-    assert len(window.desk.reviews.survey.opinions) == 25
+    assert len(window.session.reviews.survey.opinions) == 25
     assert not window.survey.summary.text().startswith("Looks like a tumour")
     plot = window.survey.plot
     qtbot.mouseClick(
@@ -243,7 +243,7 @@ def test_healthy_series_gets_a_summary_and_a_plot_that_jumps(opened, samples, qt
         Button.LeftButton,
         pos=plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(20, 0.5))),
     )
-    assert window.desk.case.index == 19
+    assert window.session.case.index == 19
 
 
 def test_slide_streams_detail_asks_for_its_scale_and_maps_its_tissue(
@@ -276,9 +276,9 @@ def test_cursor_and_picture_agree_at_each_display_scale(factor, tmp_path):
     code = """
 import sys, numpy as np
 from PySide6.QtWidgets import QApplication
-from core.desk import Desk
-from core.models.store import ModelStore
-from viewer.window.main_window import MainWindow
+from core.session.controller import Desk
+from core.inference.store import ModelStore
+from viewer.main_window import MainWindow
 application = QApplication([])
 window = MainWindow(Desk(ModelStore()))
 window.open_paths(sys.argv[1:])
@@ -308,5 +308,5 @@ def test_a_slice_that_was_read_ahead_is_shown_without_a_blank_frame(opened, qtbo
     save_slices(tmp_path / "series", [10, 20, 30])
     window = opened(tmp_path / "series")
     wheel(canvas := window.grid.panes[0].canvas, -1)
-    assert canvas.case is window.desk.case
+    assert canvas.case is window.session.case
     assert canvas.case.image.values.max() == 20

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from core.images import read_image
-from viewer.system import explain_missing
+from core.io import read_image
+from viewer.cli.system import explain_missing
 
 COMMAND = [sys.executable, "-m", "viewer"]
 
@@ -41,13 +41,13 @@ def test_screenshot_of_an_unreadable_file_exits_1_with_the_cause(tmp_path):
 def test_closing_in_mid_inference_exits_0(film):
     code = """
 import sys
-from viewer.cli import main
-from viewer.window.main_window import MainWindow
+from viewer.cli.main import main
+from viewer.main_window import MainWindow
 refresh = MainWindow._refresh
 def close_once_models_start(window, change):
     refresh(window, change)
     if change == "tasks":
-        print(window.desk.workers.idle)
+        print(window.session.workers.idle)
         window.close()
 MainWindow._refresh = close_once_models_start
 sys.exit(main(sys.argv[1:]))

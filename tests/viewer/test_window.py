@@ -6,10 +6,10 @@ from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from core.images import read_image
-from core.methods import geometry
-from core.models.examination import Examination
-from core.models.store import ModelStore
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.io import read_image
+from core.processing.methods import geometry
 from core.tasks import task_named
 from tests.support import pydicom_file, save_picture
 from tests.viewer.driving import Button, Key, Modifier, click, drag, pixels, settle, texts, wheel
@@ -22,7 +22,7 @@ def test_film_fills_six_panes_and_gives_the_command_line_numbers(opened, film, c
     assert all(pixels(pane).std() > 10 for pane in window.grid.panes)
     for line in cli("analyze", film, "--json", "--all-models")[1]:
         task = task_named(line["task"])
-        assert window.desk.case.opinions[task].probabilities == line["probabilities"]
+        assert window.session.case.opinions[task].probabilities == line["probabilities"]
         shown = [bar.value for bar in window.opinions.cards[task].members.values()]
         assert shown == pytest.approx([1 - member["probabilities"]["normal"] for member in line["members"]])
     assert all(
@@ -33,7 +33,7 @@ def test_film_fills_six_panes_and_gives_the_command_line_numbers(opened, film, c
 
 def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(opened, film, qtbot):
     window = opened(film)
-    pane, opinion = window.grid.panes[0], window.desk.case.opinions[TB]
+    pane, opinion = window.grid.panes[0], window.session.case.opinions[TB]
     before, width = pixels(pane).copy(), window.state.contrast.width
     drag(qtbot, pane.canvas, Button.LeftButton, (100, 150), (160, 100))
     assert window.state.contrast.width > width
@@ -43,7 +43,7 @@ def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(op
     qtbot.keyClick(window, Key.Key_I)
     assert np.abs(255 - before.astype(int) - pixels(pane)).max() <= 1
     assert "INVERTED" in texts(window.status)
-    assert window.desk.case.opinions[TB] is opinion
+    assert window.session.case.opinions[TB] is opinion
 
 
 def test_zoom_holds_the_point_under_the_mouse_and_every_pane_follows_a_pan(opened, film, qtbot):
@@ -85,9 +85,9 @@ def test_layouts_and_double_click(opened, film, qtbot):
 def test_flicking_never_shows_one_films_result_beside_another(opened, film, store, qtbot, tmp_path):
     small = geometry.fit(read_image(film).display, 400)
     paths = [str(save_picture(tmp_path / f"{n}.png", small[n:, n:])) for n in range(20)]
-    examinations = {path: Examination(read_image(path), store) for path in paths}
+    inferences = {path: Inference(read_image(path), store) for path in paths}
     window, rng, seen = opened(tmp_path), np.random.default_rng(0), []
-    refresh = window.desk.changed
+    refresh = window.session.changed
 
     def record(change):
         refresh(change)
@@ -99,16 +99,16 @@ def test_flicking_never_shows_one_films_result_beside_another(opened, film, stor
         )
         seen.append((paths[window.navigator.number], case and case.image.shape, shown))
 
-    window.desk.changed = record
+    window.session.changed = record
     for _ in range(19):
         qtbot.keyClick(window, Key.Key_Down)
         qtbot.wait(int(rng.integers(1, 150)))
     settle(qtbot, window)
     assert (seen[-1][0], len(seen[-1][2])) == (paths[-1], 6)
     for path, shape, shown in seen:
-        assert shape in (None, examinations[path].image.shape)
+        assert shape in (None, inferences[path].image.shape)
         for member, value in shown.items():
-            assert value == examinations[path].member_opinion(TB, member).probabilities["tuberculosis"]
+            assert value == inferences[path].member_opinion(TB, member).probabilities["tuberculosis"]
 
 
 def test_broken_file_clears_the_last_result_and_names_its_cause_as_plain_text(opened, film, qtbot, tmp_path):
@@ -146,7 +146,7 @@ def test_refused_image_can_be_viewed_and_scored_only_on_request(opened, qtbot):
 def test_organ_is_confirmed_once_for_a_folder(opened, samples, qtbot):
     window = opened(*sorted(samples.glob("histology-endometrium-*")))
     assert "Is this endometrium?" in texts(window.opinions)
-    assert not window.desk.case.opinions
+    assert not window.session.case.opinions
     click(qtbot, window.opinions.yes)
     qtbot.keyClick(window, Key.Key_Down)
     settle(qtbot, window)
@@ -159,7 +159,7 @@ def test_drawing_a_region_measures_it(opened, film, qtbot):
     corners = (canvas.to_widget(np.array(point)).toPoint().toTuple() for point in ((0.6, 0.5), (0.2, 0.1)))
     drag(qtbot, canvas, Button.LeftButton, *corners, Modifier.ControlModifier)
     settle(qtbot, window)
-    assert window.desk.case.region == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.01)
+    assert window.session.case.region == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.01)
     in_region = window.measurements.text.toPlainText()
     assert "Run percentage" in in_region
     click(qtbot, window.measurements.whole)

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QTextBrowser
 
-from core.cases import cache
-from core.cases.cache import OpinionCache
-from core.cases.casebook import Casebook
-from core.errors import StoreError
-from core.faults import log_path
-from core.images import read_image
-from core.methods import geometry
-from core.models.opinion import Opinion, printed
-from core.standings import Standing, together
+from core.inference.opinion import Opinion, printed
+from core.io import read_image
+from core.processing.methods import geometry
+from core.session.worklist import ItemState, together
+from core.storage import cache
+from core.storage.cache import OpinionCache
+from core.storage.readings import ReadingStore
+from core.support.error_log import log_path
+from core.support.errors import StoreError
 from core.tasks import task_named
 from tests.support import IDENTITY, save_dicom, save_picture, speckled
 from tests.viewer.driving import Button, Key, Modifier, click, pixels, settle, texts, trace
-from viewer.window.learning import LearnDialog
-from viewer.window.paperwork import Paperwork
+from viewer.actions.export import ExportActions
+from viewer.dialogs.learning import LearnDialog
 
 TB = task_named("chest-tb")
 
@@ -61,12 +61,12 @@ def press(qtbot, window, key, modifier=Modifier.NoModifier):
 def test_folder_is_scored_sorted_filtered_and_then_recalled_without_reading(opened, qtbot, day, monkeypatch):
     window = opened(day, task=TB)
     listed = rows(window)
-    assert printed(window.desk.case.opinions[TB].headline_score) in listed[0]
+    assert printed(window.session.case.opinions[TB].headline_score) in listed[0]
     assert listed[3:] == ["4.png\nRefused", "5.png\nUnreadable"]
     choose(qtbot, window, window.worklist.order, "Refused first")
     assert [row[0] for row in rows(window)] == list("45123")
     press(qtbot, window, Key.Key_Up)
-    assert window.desk.case.name == "5.png"
+    assert window.session.case.name == "5.png"
     choose(qtbot, window, window.worklist.only, "Refused or unreadable")
     assert len(rows(window)) == 2
 
@@ -94,25 +94,25 @@ def test_pause_cancel_and_resume(opened, qtbot, day, monkeypatch):
         save_picture(day / f"more{number}.png", speckled(3, number))
     window = opened(task=TB)
     window.open_paths([str(day)])
-    screening = window.desk.screening
+    batch_scoring = window.session.batch_scoring
     qtbot.waitUntil(window.worklist.pause.isVisible, timeout=60_000)
     click(qtbot, window.worklist.pause)
     clicked.set()
-    assert screening.paused
+    assert batch_scoring.paused
     settle(qtbot, window)
-    assert len(screening.results) < 35
+    assert len(batch_scoring.results) < 35
     click(qtbot, window.worklist.cancel)
     assert window.worklist.progress.isHidden()
     click(qtbot, window.worklist.pause)
     settle(qtbot, window)
-    assert len(screening.results) == 35
+    assert len(batch_scoring.results) == 35
 
 
 def test_case_shows_its_most_serious_confident_finding():
     task = task_named("endometrium")
 
     def field(label, status="ok"):
-        return Standing(
+        return ItemState(
             "", (Opinion(task, status, None, task.finding_of(label), dict.fromkeys(task.labels, 0.25)),)
         )
 
@@ -147,7 +147,7 @@ def test_blind_reading_hides_every_model_until_the_reader_answers(opened, qtbot,
     window = opened(day)
     press(qtbot, window, Key.Key_B, Modifier.ControlModifier)
     press(qtbot, window, Key.Key_Down)
-    case, panes = window.desk.case, window.grid.panes
+    case, panes = window.session.case, window.grid.panes
 
     def leaks():
         found = [
@@ -174,9 +174,9 @@ def test_blind_reading_hides_every_model_until_the_reader_answers(opened, qtbot,
     assert "The panel disagrees" in window.reading.answers[0].verdict.text()
     assert (rows(window)[1][0], rows(window)[2]) == ("≠", "3.png\nHidden until you read it")
     read_as(qtbot, window, case.opinions[TB].finding.name)
-    first, final = (each for each in Casebook().read(case.key).readings if each.task == TB.name)
+    first, final = (each for each in ReadingStore().read(case.key).readings if each.task == TB.name)
     assert (first.diagnosis, first.blind, final.blind) == (wrong, True, False)
-    assert first.model_version == window.desk.store.manifest(TB.name).version
+    assert first.model_version == window.session.store.manifest(TB.name).version
     press(qtbot, window, Key.Key_K, Modifier.ControlModifier)
     assert any("Agreement on 0% of" in page.toPlainText() for page in window.findChildren(QTextBrowser))
 
@@ -191,17 +191,17 @@ def test_notes_marks_and_corrections_come_back_after_a_rename_and_can_be_deleted
     press(qtbot, window, Key.Key_F5)
     qtbot.keyClicks(window.reading.note, "<i>old scar")
     settle(qtbot, window)
-    marks, outline = window.desk.case.markup.marks, window.desk.case.views["segmentation"].layer.pixels
+    marks, outline = window.session.case.markup.marks, window.session.case.views["segmentation"].layer.pixels
 
     again = opened((day / "1.png").rename(day / "renamed"), task=TB)
     press(qtbot, again, Key.Key_F5)
-    assert (again.desk.case.markup.marks, len(marks)) == (marks, 2)
-    assert np.array_equal(again.desk.case.views["segmentation"].layer.pixels, outline)
+    assert (again.session.case.markup.marks, len(marks)) == (marks, 2)
+    assert np.array_equal(again.session.case.views["segmentation"].layer.pixels, outline)
     assert "<i>old scar" in texts(again.reading)
     monkeypatch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.Yes)
     press(qtbot, again, Key.Key_Escape)
     press(qtbot, again, Key.Key_Delete, Modifier.ControlModifier)
-    assert (again.desk.case.markup.marks, Casebook().entries()) == ((), [])
+    assert (again.session.case.markup.marks, ReadingStore().entries()) == ((), [])
 
 
 def test_change_that_cannot_be_saved_is_announced_kept_and_saved_later(opened, qtbot, day, monkeypatch):
@@ -211,14 +211,14 @@ def test_change_that_cannot_be_saved_is_announced_kept_and_saved_later(opened, q
     window = opened(day / "1.png", task=TB)
     press(qtbot, window, Key.Key_F5)
     with monkeypatch.context() as patch:
-        patch.setattr("core.cases.casebook._place", full)
+        patch.setattr("core.storage.readings._place", full)
         patch.setattr(QMessageBox, "exec", lambda _: QMessageBox.StandardButton.No)
         read_as(qtbot, window, "normal")
         assert "NOT SAVED: the disk is full" in texts(window.banner)
         assert not window.close()
     click(qtbot, window.banner.button)
     settle(qtbot, window)
-    assert (window.banner.isHidden(), len(Casebook().read(window.desk.case.key).readings)) == (True, 1)
+    assert (window.banner.isHidden(), len(ReadingStore().read(window.session.case.key).readings)) == (True, 1)
 
 
 def test_colleague_reads_an_exported_case_blind(opened, qtbot, day, tmp_path, monkeypatch):
@@ -233,16 +233,16 @@ def test_colleague_reads_an_exported_case_blind(opened, qtbot, day, tmp_path, mo
 
     monkeypatch.setenv("CONSILIUM_HOME", str(tmp_path / "colleague"))
     other = opened(task=TB)
-    other.desk.read_as("Reader B", blind=False)
+    other.session.read_as("Reader B", blind=False)
     other.open_paths([str(tmp_path / "sent.consilium")])
     settle(qtbot, other)
-    assert (other.desk.case.blinded, other.desk.case.markup.marks, "unusual" in texts(other)) == (
+    assert (other.session.case.blinded, other.session.case.markup.marks, "unusual" in texts(other)) == (
         True,
         (),
         False,
     )
     read_as(qtbot, other, "normal")
-    assert (len(other.desk.case.markup.marks), "an unusual word" in texts(other)) == (1, True)
+    assert (len(other.session.case.markup.marks), "an unusual word" in texts(other)) == (1, True)
 
 
 def test_exports_follow_hidden_identity(opened, qtbot, day, tmp_path, monkeypatch):
@@ -251,7 +251,9 @@ def test_exports_follow_hidden_identity(opened, qtbot, day, tmp_path, monkeypatc
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(out / "list.csv"), ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(out))
     monkeypatch.setattr(
-        Paperwork, "_ask_for_formats", lambda self: setattr(self, "formats", ["pdf", "json", "dicom"]) or True
+        ExportActions,
+        "_ask_for_formats",
+        lambda self: setattr(self, "formats", ["pdf", "json", "dicom"]) or True,
     )
     press(qtbot, window, Key.Key_N)
     press(qtbot, window, Key.Key_E, Modifier.ControlModifier)

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.models.examination import Examination
-from core.models.manifest import softmax
-from core.models.store import ModelStore
-from core.steps import Stages
+from core.inference.manifest import softmax
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.processing.steps import Stages
+from core.support.types import Array
 from core.tasks.declaration import Network
 from core.training.dataset import Dataset, Sample
 from core.training.evaluation.figures import Figures, ranking
@@ -19,7 +20,6 @@ from core.training.networks.fitting import Run, fit, mixed_precision
 from core.training.networks.trunks import Trunk
 from core.training.perceptrons import logistic
 from core.training.progress import each
-from core.types import Array
 
 
 def score_baselines(dataset: Dataset, store: ModelStore, run: Run) -> dict[str, Figures]:
@@ -27,7 +27,7 @@ def score_baselines(dataset: Dataset, store: ModelStore, run: Run) -> dict[str, 
     task, train, labels = dataset.task, dataset.with_borrowed("train"), dataset.labels
 
     def stages(sample: Sample) -> Stages:
-        return Examination(sample.image(), store).stages
+        return Inference(sample.image(), store).stages
 
     def outputs(network: Network, model: Callable[[Tensor], Tensor], samples: Sequence[Sample]) -> Array:
         def one(sample: Sample) -> Array:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from core.files import write_files
-from core.models.manifest import Manifest
-from core.models.opinion import DISCLAIMER
-from core.models.store import CARD, PAGE, ModelStore
+from core.inference.manifest import Manifest
+from core.inference.opinion import DISCLAIMER
+from core.inference.store import CARD, PAGE, ModelStore
+from core.support.files import write_files
 from core.tasks.declaration import Task
 from core.training.dataset import Dataset
 from core.training.evaluation import checks, comparisons, plots

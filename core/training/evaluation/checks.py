@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from core.images import Image, find_images, read_image
-from core.methods import contrast, damage, geometry
-from core.models.examination import Examination
-from core.models.store import ModelStore
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.io import Image, find_images, read_image
+from core.processing.methods import contrast, damage, geometry
+from core.support.types import Array
 from core.tasks import all_tasks
 from core.training.dataset import Dataset, Sample
 from core.training.evaluation.figures import ranking
@@ -16,7 +17,6 @@ from core.training.evaluation.scoring import Scored, Scores, score
 from core.training.evaluation.table import Table
 from core.training.perceptrons import logistic
 from core.training.progress import each
-from core.types import Array
 
 _MOST_RESAVED = 150
 _MOST_FOREIGN = 40
@@ -54,8 +54,8 @@ def resaving(test: Scores, store: ModelStore) -> Table:
         return geometry.fit(picture, round(max(picture.shape[:2]) * factor))
 
     def changes(change: Callable[[Array], Array], row: Scored) -> bool:
-        examination = Examination(Image.of(change(row.sample.image().display)), store)
-        return examination.opinion(test.task).finding is not row.opinion.finding
+        inference = Inference(Image.of(change(row.sample.image().display)), store)
+        return inference.opinion(test.task).finding is not row.opinion.finding
 
     sure = test.where(lambda row: row.opinion.status == "ok").rows
     part = Scores(test.task, sure[:: len(sure) // _MOST_RESAVED + 1])
@@ -108,7 +108,7 @@ def refusals(dataset: Dataset, store: ModelStore) -> Table:
             paths[task.name] = [str(sample.path) for sample in samples[:: len(samples) // _MOST_FOREIGN + 1]]
 
     def refused(path: str) -> bool:
-        return Examination(read_image(path), store).recogniser.objection(kind) is not None
+        return Inference(read_image(path), store).input_check.objection(kind) is not None
 
     rows = {
         name: {"images": len(files), "refused": sum(each(name, refused, files))}

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from core.models.manifest import Manifest
+from core.inference.manifest import Manifest
 from core.training.evaluation.figures import Figures, of_members
 from core.training.evaluation.scoring import Scores
 from core.training.evaluation.table import Table

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from core.models.manifest import Manifest
+from core.inference.manifest import Manifest
+from core.support.types import Array
 from core.tasks.declaration import Task
 from core.training.evaluation.metrics import Estimate, Measures, calibration_error
 from core.training.evaluation.scoring import Scores
-from core.types import Array
 
 Figures = dict[str, Estimate | float | None]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binomtest
 
-from core.types import Array
+from core.support.types import Array
 
 _RESAMPLES = 1000
 

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from core.errors import ModelError
-from core.methods import geometry, regions
-from core.models.examination import Examination
-from core.models.opinion import Opinion
-from core.models.store import ModelStore
+from core.inference.opinion import Opinion
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
+from core.processing.methods import geometry, regions
+from core.rendering.catalogue import views_of
+from core.support.errors import ModelError
+from core.support.types import Array
 from core.tasks.declaration import Task
 from core.training.dataset import Sample
 from core.training.evaluation.metrics import Measures
 from core.training.progress import each
-from core.types import Array
-from core.views.catalogue import views_of
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Scores:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def where(self, keep: Callable[[Scored], object]) -> "Scores":
+    def where(self, keep: Callable[[Scored], object]) -> Scores:
         """The images that pass a test."""
         return Scores(self.task, list(filter(keep, self.rows)))
 
-    def by_source(self) -> dict[str, "Scores"]:
+    def by_source(self) -> dict[str, Scores]:
         """The images of each source."""
         sources = sorted({row.sample.source for row in self.rows})
         return {
@@ -90,15 +90,15 @@ def score(
     """Run the task on samples; `in_full` adds the other members, and test outlines and heat maps."""
 
     def one(sample: Sample) -> Scored:
-        examination = Examination(sample.image(), store)
-        opinion = examination.opinion(task, all_models=in_full)
+        inference = Inference(sample.image(), store)
+        opinion = inference.opinion(task, all_models=in_full)
         if failed := [each for each in opinion.members if each.error]:
             raise ModelError(f"{failed[0].member.name}: {failed[0].error}")
-        subtypes = examination.subtypes(task) if task.subtypes else {}
+        subtypes = inference.subtypes(task) if task.subtypes else {}
         basics = (
             sample,
             opinion,
-            examination.recogniser.objection(task.kind),
+            inference.input_check.objection(task.kind),
             max(subtypes, key=subtypes.__getitem__, default=None),
         )
         if (
@@ -108,7 +108,7 @@ def score(
             or (mask := sample.mask()) is None
         ):
             return Scored(*basics, {})
-        stages, dice = examination.stages, {}
+        stages, dice = inference.stages, {}
         for step in (task.kind.mask, *task.outlines):
             box = stages[step.box] if step.box else geometry.WHOLE
             dice[step.name] = regions.dice(geometry.paste(stages[step], box, *mask.shape), mask)

@@ -18,9 +18,9 @@ from onnx.external_data_helper import set_external_data
 from onnxruntime import quantization
 from torch import nn
 
+from core.support.types import Array
 from core.training.networks.architectures import Mirrored
 from core.training.networks.rounding import is_coded
-from core.types import Array
 
 _INPUT = "picture"
 _SMALLEST_HALVED = 256

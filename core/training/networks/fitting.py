@@ -17,8 +17,8 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from core.files import replacing
-from core.steps import Stages
+from core.processing.steps import Stages
+from core.support.files import replacing
 from core.tasks.declaration import Network, Task
 from core.tasks.recipe import Recipe
 from core.training.dataset import Sample

@@ -70,7 +70,7 @@ class Trunk(nn.Module):
             return [self.model.forward_features(self.normalised(pictures))]
         return list(self.model(self.normalised(pictures)))
 
-    def freeze(self, *modules: nn.Module) -> "Trunk":
+    def freeze(self, *modules: nn.Module) -> Trunk:
         """Fix some layers, batch statistics included, on the 8-bit grid."""
         self._frozen += modules
         for module in modules:
@@ -79,7 +79,7 @@ class Trunk(nn.Module):
                     snap(weight)
         return self
 
-    def train(self, mode: bool = True) -> "Trunk":
+    def train(self, mode: bool = True) -> Trunk:
         """Keep frozen layers in evaluation mode."""
         super().train(mode)
         for module in self._frozen:

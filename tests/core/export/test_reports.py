@@ -9,13 +9,13 @@ import pydicom
 import pypdfium2
 import pytest
 
-from core.cases.casebook import Casebook
-from core.cases.keys import Key
-from core.cases.records import Note, Reading, Record
-from core.images import read_image
-from core.images.series import Source
-from core.markup import Mark
-from core.methods import geometry
+from core.annotations.markup import Mark
+from core.io import read_image
+from core.io.series import Source
+from core.processing.methods import geometry
+from core.storage.keys import Key
+from core.storage.readings import ReadingStore
+from core.storage.records import Note, Reading, Record
 from tests.support import IDENTITY, SECRETS, pydicom_file, save_dicom, save_picture
 
 UNTIDY = {
@@ -44,7 +44,7 @@ def text_of(path):
 
 
 def record(path, **fields):
-    Casebook().add(Key.of(read_image(path)), Source(str(path)), Record(**fields))
+    ReadingStore().add(Key.of(read_image(path)), Source(str(path)), Record(**fields))
 
 
 def test_pdf_is_one_page_with_everything_a_clinician_files(cli, film, tmp_path, store):

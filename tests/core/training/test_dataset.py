@@ -1,6 +1,6 @@
 import pytest
 
-from core.errors import DatasetError
+from core.support.errors import DatasetError
 from core.tasks import task_named
 from core.training.dataset import read_dataset
 

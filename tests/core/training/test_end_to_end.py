@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from core.models.examination import Examination
-from core.models.store import ModelStore
+from core.inference.pipeline import Inference
+from core.inference.store import ModelStore
 from core.tasks import task_named
 from core.training.dataset import read_dataset
 from tests.support import save_picture
@@ -62,8 +62,8 @@ def test_train_then_evaluate_then_analyze(name, cli, tmp_path):
 
 
 def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_path, store, monkeypatch):
-    from core.files import write_files
-    from core.models.runtime import Session
+    from core.inference.runtime import Session
+    from core.support.files import write_files
     from core.training.networks import fitting
     from core.training.networks.export import export
 
@@ -74,7 +74,7 @@ def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_p
     )
 
     def stages(sample):
-        return Examination(sample.image(), store).stages
+        return Inference(sample.image(), store).stages
 
     def fit(folder):
         return fitting.fit(

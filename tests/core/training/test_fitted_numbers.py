@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from core.models import perceptron
-from core.models.manifest import softmax
+from core.inference import perceptron
+from core.inference.manifest import softmax
 from core.tasks.recipe import Perceptron, Variation
 from core.training import selection
 from core.training.augment import vary

@@ -1,0 +1,1 @@
+"""The reader's marks, the scale and the measurements."""

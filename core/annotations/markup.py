@@ -1,0 +1,158 @@
+"""What the reader draws on an image, with undo. Points are (x, y) fractions of the image."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+import cv2
+import numpy as np
+
+from core.io.image import check_size
+from core.processing.methods import geometry
+from core.processing.methods.codecs import png
+from core.support.types import Array
+
+type Shape = Literal[
+    "length", "angle", "rectangle", "ellipse", "freehand", "arrow", "text", "ratio", "brush", "eraser"
+]
+type Point = tuple[float, float]
+
+AREAS = ("rectangle", "ellipse", "freehand")
+STROKES = ("brush", "eraser")
+_WIDEST_LINE = 32767
+_POINTS = {"text": 1, "length": 2, "arrow": 2, "rectangle": 2, "ellipse": 2, "angle": 3, "ratio": 4}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One drawing. A stroke's `radius` is a fraction of the image's width.
+
+    An angle has three points, with the vertex second. A cardiothoracic ratio has four: the two
+    ends of the heart, then of the chest.
+    """
+
+    shape: Shape
+    points: tuple[Point, ...]
+    text: str = ""
+    radius: float = 0
+
+    def fields(self) -> dict[str, Any]:
+        """The mark as plain values, to store."""
+        return {"shape": self.shape, "points": self.points, "text": self.text, "radius": float(self.radius)}
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> Mark:
+        """The mark that `fields` gave."""
+        points = tuple((float(x), float(y)) for x, y in fields["points"])
+        mark = cls(fields["shape"], points, str(fields["text"]), float(fields["radius"]))
+        counted = len(points) == _POINTS.get(mark.shape, max(len(points), 1))
+        if (
+            mark.shape not in get_args(Shape)
+            or not counted
+            or not all(0 <= v <= 1 for p in points for v in p)
+        ):
+            raise ValueError("a mark is malformed")
+        return mark
+
+    def outline(self) -> Array:
+        """The line to draw, as an array of points."""
+        points = np.array(self.points)
+        if self.shape == "rectangle":
+            (left, top), (right, bottom) = points
+            return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+        if self.shape == "ellipse":
+            angles = np.linspace(0, 2 * np.pi, 180, endpoint=False)[:, None]
+            ring: Array = (
+                points.mean(0) + np.hstack([np.cos(angles), np.sin(angles)]) * np.ptp(points, axis=0) / 2
+            )
+            return ring
+        return points
+
+
+@dataclass(frozen=True)
+class _State:
+    marks: tuple[Mark, ...] = ()
+    millimetres: float | None = None
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """The reader's brush strokes, and the encoded mask that they were made on, if it is stored."""
+
+    strokes: tuple[Mark, ...] = ()
+    base: bytes | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.strokes)
+
+    def applied_to(self, mask: Array) -> Array:
+        """The corrected mask."""
+        if not self.strokes:
+            return mask
+        painted = (geometry.resize(decode_mask(self.base), *mask.shape) if self.base else mask).astype(
+            np.uint8
+        )
+        for stroke in self.strokes:
+            line = (np.array([stroke.points[0], *stroke.points]) * mask.shape[::-1]).astype(np.int32)
+            width = int(np.clip(round(2 * stroke.radius * mask.shape[1]), 1, _WIDEST_LINE))
+            cv2.polylines(painted, [line], False, (int(stroke.shape == "brush"),), width)
+        return painted > 0
+
+
+def encode_mask(mask: Array) -> bytes:
+    """A mask as a PNG file, white on black."""
+    return png(mask.view(np.uint8) * np.uint8(255))
+
+
+def decode_mask(content: bytes) -> Array:
+    """The mask that `encode_mask` gave."""
+    check_size(int.from_bytes(content[20:24]), int.from_bytes(content[16:20]))
+    if (picture := cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE)) is None:
+        raise ValueError("a stored mask is damaged")
+    return picture > 127
+
+
+class Markup:
+    """An image's marks and its manual scale. Every change can be undone."""
+
+    def __init__(self) -> None:
+        self._history, self._now = [_State()], 0
+        self.base: bytes | None = None
+
+    def adopt(self, marks: Iterable[Mark], millimetres: float | None) -> None:
+        """Take in stored marks, as if they had been there before the first change."""
+        known = set(self.marks)
+        new = tuple(mark for mark in marks if mark not in known)
+        self._history = [_State(new + each.marks, each.millimetres or millimetres) for each in self._history]
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        """The drawings, oldest first."""
+        return self._history[self._now].marks
+
+    @property
+    def corrections(self) -> Corrections:
+        """The corrections to the segmentation."""
+        return Corrections(tuple(mark for mark in self.marks if mark.shape in STROKES), self.base)
+
+    @property
+    def millimetres(self) -> float | None:
+        """The width of a pixel, if the reader has set it."""
+        return self._history[self._now].millimetres
+
+    def put(self, new: Mark | None, old: Mark | None = None) -> None:
+        """Add a mark, remove one, or both."""
+        kept = tuple(mark for mark in self.marks if mark is not old)
+        self._record(replace(self._history[self._now], marks=kept + ((new,) if new else ())))
+
+    def calibrate(self, millimetres: float) -> None:
+        """Set the width of a pixel."""
+        self._record(_State(self.marks, millimetres))
+
+    def step(self, changes: int) -> None:
+        """Undo (negative) or redo."""
+        self._now = max(0, min(self._now + changes, len(self._history) - 1))
+
+    def _record(self, state: _State) -> None:
+        self._now += 1
+        self._history[self._now :] = [state]

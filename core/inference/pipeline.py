@@ -1,0 +1,164 @@
+"""One image before the models. The window, the command line and training all go through here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from core.inference import perceptron, probe
+from core.inference.heat import heat_map
+from core.inference.input_check import InputCheck
+from core.inference.manifest import softmax
+from core.inference.opinion import MemberOpinion, Opinion
+from core.inference.store import ModelStore
+from core.inference.verdict import decide
+from core.io import Image
+from core.processing.methods import geometry
+from core.processing.steps import Stages, Step, Supplied
+from core.processing.steps.common import ORIGINAL, REGION
+from core.support.errors import ModelError, describe
+from core.support.once import Once
+from core.support.types import Array
+from core.tasks import task_named, tasks_for
+from core.tasks.declaration import FeatureSet, Machine, Member, Network, Task
+
+
+class Inference:
+    """Every result for one image, computed on demand and once. Threads may share it."""
+
+    def __init__(self, image: Image, store: ModelStore) -> None:
+        self.image, self.store = image, store
+        self._once = Once()
+        self._start: dict[Step, Array] = {ORIGINAL: image.display, REGION: geometry.WHOLE}
+        self._results, self._checks = Once(self._start), Once()
+
+    # These two refer back to the examination. Kept, they would hold its pixels until a garbage collection.
+    @property
+    def stages(self) -> Stages:
+        """The results of steps at their default settings."""
+        return Stages(self._results, self._supply)
+
+    @property
+    def input_check(self) -> InputCheck:
+        """The checks of what kind of image this is."""
+        return InputCheck(self.image, self.stages, self.store, self._checks)
+
+    def experiment(self, known: Mapping[Step, Array] | None = None) -> Stages:
+        """Stages that start from results of the user's own. The models never see these."""
+        return Stages({**self._start, **(known or {})}, self._supply)
+
+    def features(self, features: FeatureSet) -> Array:
+        """A feature set's values on the whole image."""
+        return np.array(list(features.measure(self.stages[features.source]).values()))
+
+    def outputs(self, task: Task, member: Member) -> dict[str, Array]:
+        """A member's raw logits, and its map if it has one."""
+        return self._once.get(member, lambda: self.run(task, member, self.stages[member.input]))
+
+    def run(self, task: Task, member: Member, model_input: Array) -> dict[str, Array]:
+        """A member's outputs for any input of its usual form. Nothing is kept."""
+        if isinstance(member, Network):
+            return self.store.network(task.name, member.name).run(model_input)
+        weights = self.store.arrays(task.name, member.name)
+        if isinstance(member, Machine):
+            features = np.array(list(member.features.measure(model_input).values()))
+            return {"logits": perceptron.logits(weights, features)}
+        return probe.outputs(
+            weights, probe.describe(self.store.network(task.kind.home, "describer"), model_input)
+        )
+
+    def ensemble(self, task: Task) -> list[Member]:
+        """The members whose mean is the task's opinion."""
+        return [task.member(name) for name in self.store.manifest(task.name).ensemble]
+
+    def member_opinion(self, task: Task, member: Member) -> MemberOpinion:
+        """One member's probabilities. Its failure is a result too, so that the others carry on."""
+        manifest = self.store.manifest(task.name)
+        in_ensemble = member.name in manifest.ensemble
+        try:
+            probabilities = manifest.calibrations[member.name].apply(self.outputs(task, member)["logits"])
+            if not np.isfinite(probabilities).all():
+                raise ModelError("the model gave no finite answer")
+        except Exception as error:
+            return MemberOpinion(member, in_ensemble, None, describe(error))
+        return MemberOpinion(member, in_ensemble, _by_name(task.labels, probabilities))
+
+    def opinion(self, task: Task, all_models: bool = False) -> Opinion:
+        """The ensemble's answer, whether or not the image is of the task's kind."""
+        manifest = self.store.manifest(task.name)
+        asked = task.members if all_models else self.ensemble(task)
+        members = tuple(self.member_opinion(task, member) for member in asked)
+        voters = [each for each in members if each.in_ensemble]
+        failure = next((f"{each.member.title} failed: {each.error}" for each in voters if each.error), None)
+        votes = [np.array(list(each.probabilities.values())) for each in voters if each.probabilities]
+        if not votes:
+            return Opinion(task, "error", failure, members=members)
+        verdict = decide(task, manifest.thresholds, manifest.confident_from, votes)
+        doubt = f"incomplete panel: {failure}" if failure else verdict.doubt
+        return Opinion(
+            task,
+            "uncertain" if doubt else "ok",
+            doubt,
+            verdict.finding,
+            _by_name(task.labels, verdict.probabilities),
+            members,
+            self.subtypes(task) if task.subtypes and verdict.finding.serious and not failure else None,
+            self.image.notices,
+        )
+
+    def subtypes(self, task: Task) -> dict[str, float]:
+        """The ensemble networks' mean share for each subtype."""
+        extra = (self.outputs(task, member)["logits"][len(task.labels) :] for member in self.ensemble(task))
+        return _by_name(task.subtypes, np.mean([softmax(logits) for logits in extra if logits.size], axis=0))
+
+    def triage(self, task: Task | None) -> tuple[tuple[Task, ...], str | None]:
+        """The tasks to ask, which are the nearest kind's unless one is named, and any reason to refuse."""
+        if self.image.slide is not None:
+            return (), "this is a whole slide, and the models judge fields; the window can cut it into fields"
+        kind = task.kind if task else self.input_check.nearest()
+        return (task,) if task else tasks_for(kind), self.input_check.objection(kind, chosen=task is not None)
+
+    def opinions(
+        self, task: Task | None = None, all_models: bool = False, force: bool = False
+    ) -> list[Opinion]:
+        """An opinion for each task that applies, or a refusal. `force` adds the numbers to a refusal."""
+        try:
+            tasks, objection = self.triage(task)
+            if objection and not (force and tasks):
+                return [Opinion(task, "refused", objection)]
+            opinions = [self.opinion(each, all_models) for each in tasks]
+        except Exception as error:
+            return [Opinion(task, "error", describe(error))]
+        return [refused(each, objection) for each in opinions]
+
+    def _supply(self, step: Supplied) -> Array:
+        return self._once.get((step.source, step.task, step.name), lambda: self._ask_models(step))
+
+    def _ask_models(self, step: Supplied) -> Array:
+        task = task_named(step.task)
+        if step.source == "fitted":
+            return self.store.arrays(task.name, step.name)["values"]
+        if step.source == "segmenter" and task.kind.segmenter:
+            scores: Array = self.outputs(task, task.kind.segmenter)["map"][0]
+            return scores
+        opinion = self.opinion(task)
+        if opinion.finding is None:
+            raise ModelError(opinion.reason)
+        if step.source == "opinion":
+            return np.array(opinion.finding.serious)
+        working = [each.member for each in opinion.members if each.probabilities]
+        maps = [
+            (evidence, self.stages[member.input.box] if member.input.box else geometry.WHOLE)
+            for member in working
+            if (evidence := self.outputs(task, member).get("map")) is not None
+        ]
+        return heat_map(task, opinion, maps)
+
+
+def refused(opinion: Opinion, objection: str | None) -> Opinion:
+    """The opinion, marked as refused if there is an objection to the image."""
+    return replace(opinion, status="refused", reason=objection) if objection and opinion.finding else opinion
+
+
+def _by_name(names: Iterable[str], shares: Array) -> dict[str, float]:
+    return dict(zip(names, shares.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""What is open in the window, without Qt: the worklist, blinding, autosave and the lab."""

@@ -1,0 +1,59 @@
+"""What members would say of an altered input."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.inference.pipeline import Inference
+from core.inference.verdict import member_answer
+from core.io import Image
+from core.processing.methods import contrast, geometry
+from core.processing.steps import Parameter
+from core.session.lab.chain import Chain
+from core.session.lab.runner import ChainRunner, conform
+from core.support.types import Array
+from core.tasks.declaration import Machine, Member, Task
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A member's probability of one finding, for the image as it opened and as altered."""
+
+    member: Member
+    subject: str
+    opened: float
+    altered: float
+
+
+def predict(runner: ChainRunner, chain: Chain, task: Task) -> list[Prediction]:
+    """A member's own chain feeds that member. Any other's result stands in for the image, before them all."""
+    real, stages = runner.inference, runner.run(chain, inside=False)
+    if (member := chain.member) is not None and (given := stages[-1].before) is not None:
+        altered = {member: real.run(task, member, _as_input(member, given.result, real))["logits"]}
+    else:
+        other = Inference(Image.of(stages[-1].picture(real.image.display)), real.store)
+        altered = {each: other.outputs(task, each)["logits"] for each in task.members}
+    manifest, predictions = real.store.manifest(task.name), []
+    for member, logits in altered.items():
+        calibration = manifest.calibrations[member.name]
+        opened = dict(zip(task.labels, calibration.apply(real.outputs(task, member)["logits"]), strict=True))
+        finding, share, words = member_answer(task, manifest.thresholds, opened)
+        shown = finding if words else task.findings[1]
+        now = calibration.apply(logits)[task.columns(shown.labels)].sum()
+        predictions.append(Prediction(member, words or task.alarms[0].name, float(share), float(now)))
+    return predictions
+
+
+def _as_input(member: Member, values: Array, real: Inference) -> Array:
+    values = conform(values, member.input.form)
+    if isinstance(member, Machine):
+        return values
+    usual = real.stages[member.input]
+    return geometry.resize(contrast.grey(values) if usual.ndim == 2 else values, *usual.shape[:2])
+
+
+def sweep(chain: Chain, link: str, parameter: Parameter, count: int) -> Iterator[tuple[float, Chain]]:
+    """The chain at values across a parameter's range."""
+    for value in dict.fromkeys(parameter.at(share) for share in np.linspace(0, 1, count).tolist()):
+        yield value, chain.with_value(link, parameter.name, value)

@@ -1,0 +1,97 @@
+"""Chains kept by name: each paper's, and the user's own as JSON files in the per-user folder."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from core.session.lab.chain import MOST_LINKS, OPERATIONS, Chain, Link
+from core.support.errors import ConsiliumError, UsageError
+from core.support.files import write_files
+from core.support.paths import home
+from core.tasks import all_tasks, task_named
+from core.tasks.declaration import Task
+
+FORMAT = 1
+_NAME = re.compile(r"\w[\w .,+()-]{0,59}")
+_MOST_BYTES = 1 << 20
+
+
+def of_paper(task: Task) -> Chain:
+    """The steps of a task's published member that has the most."""
+    published = (member for member in task.members if member.published)
+    return Chain.of(f"input-{max(published, key=lambda member: len(member.input.chain())).name}", task)
+
+
+def names() -> list[str]:
+    """The papers' presets, then the user's."""
+    return [*_papers(), *sorted(path.stem for path in _folder().glob("*.json"))]
+
+
+def save(name: str, chain: Chain) -> None:
+    """Keep a chain with every value spelled out, so that a later default cannot change it."""
+    if not _NAME.fullmatch(name) or name.lower() in _papers():
+        raise UsageError(
+            "a preset's name has up to 60 letters, digits, spaces and hyphens, and is not a paper's"
+        )
+    steps = [
+        {
+            "id": link.id,
+            "added": link.step.name if link.added else None,
+            "inputs": link.inputs,
+            "on": link.on,
+            "set": link.settings,
+        }
+        for link in chain.links
+    ]
+    fields = {"format": FORMAT, "task": chain.task and chain.task.name, "view": chain.view, "steps": steps}
+    home().mkdir(0o700, parents=True, exist_ok=True)
+    write_files(_folder(), {f"{name}.json": json.dumps(fields, indent=1).encode()})
+
+
+def load(name: str) -> Chain:
+    """A preset by its name, in any letter case, or by its file."""
+    if name.lower() in _papers():
+        return of_paper(_papers()[name.lower()])
+    own = {path.stem.casefold(): path for path in _folder().glob("*.json")}
+    path = _folder() / f"{name}.json" if name in names() else own.get(name.casefold(), Path(name))
+    if not path.is_file():
+        raise UsageError(f"there is no preset {name!r}; choose from {', '.join(names())}")
+    try:
+        with path.open("rb") as file:
+            return _chain(json.loads(file.read(_MOST_BYTES)))
+    except ConsiliumError as error:
+        raise UsageError(f"the preset {name} cannot be used: {error}") from error
+    except (ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
+        raise UsageError(f"the preset {name} is damaged, or is not a preset") from error
+
+
+def _chain(fields: dict[str, Any]) -> Chain:
+    if fields["format"] > FORMAT:
+        raise UsageError("it is from a newer release of Consilium")
+    base = Chain.of(fields["view"], fields["task"] and task_named(fields["task"]))
+    links: dict[str, Link] = {}
+    for each in fields["steps"]:
+        step = OPERATIONS[each["added"]] if each["added"] else base[each["id"]].step
+        if (
+            len(each["inputs"]) != len(step.inputs)
+            or not set(each["inputs"]) <= set(links)
+            or each["id"] in links
+        ):
+            raise ValueError("its steps do not join up")
+        values = tuple(p.parse(str(each["set"].get(p.name, p.default))) for p in step.parameters)
+        links[each["id"]] = Link(
+            str(each["id"]), step, tuple(each["inputs"]), values, bool(each["on"]), bool(each["added"])
+        )
+    if not 0 < len(links) <= MOST_LINKS:
+        raise UsageError(f"a chain has from 1 to {MOST_LINKS} steps")
+    return replace(base, links=tuple(links.values()))
+
+
+def _papers() -> dict[str, Task]:
+    return {f"paper-{task.name}": task for task in all_tasks()}
+
+
+def _folder() -> Path:
+    return home() / "presets"

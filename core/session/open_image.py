@@ -1,0 +1,153 @@
+"""What is known so far about the image on screen."""
+
+import os
+from dataclasses import dataclass, field
+from functools import partial
+
+from core.annotations.markup import Mark, Markup
+from core.annotations.measurements import Group
+from core.annotations.rulers import Scale, caption
+from core.inference.opinion import MemberOpinion, Opinion
+from core.io import Image
+from core.io.series import Series, Source
+from core.processing.methods import geometry
+from core.processing.steps import Step, Supplied
+from core.rendering.catalogue import views_of
+from core.rendering.layers import Layer
+from core.rendering.pyramid import Pyramid
+from core.session.image_cache import Loaded
+from core.storage.keys import Key
+from core.storage.records import Note, Record
+from core.support.once import Once
+from core.support.types import Array
+from core.tasks.declaration import Member, Task
+
+OVERLAY_SIDE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """A view that is ready to draw."""
+
+    layer: Layer
+    pyramid: Pyramid
+
+    @classmethod
+    def of(cls, layer: Layer) -> Drawn:
+        """Prepare a layer."""
+        return cls(layer, Pyramid(layer.pixels))
+
+
+@dataclass(eq=False)
+class OpenImage:
+    """Filled in as results arrive, and thrown away whole when another image or task is chosen.
+
+    Attributes
+    ----------
+    error
+        Why the file could not be read, or why its kind could not be checked.
+    tasks
+        The tasks that apply, or would if the image were not refused. None until that is known.
+    question
+        What the user must confirm before the models answer, and `declined` if they said no.
+    views
+        By key: the view, the reason that there is none, or None while it is being drawn.
+    experiments
+        The lab's views, by key.
+    record, note
+        What is stored about the image, once that has been read, and the note of this sitting.
+    blinded, seen
+        Whether everything that comes from a model is hidden, and whether an opinion has been shown.
+    """
+
+    series: Series
+    index: int
+    markup: Markup = field(default_factory=Markup)
+    loaded: Loaded | None = None
+    error: str | None = None
+    tasks: tuple[Task, ...] | None = None
+    objection: str | None = None
+    forced: bool = False
+    question: str | None = None
+    declined: bool = False
+    members: dict[Member, MemberOpinion] = field(default_factory=dict)
+    opinions: dict[Task, Opinion] = field(default_factory=dict)
+    views: dict[str, Drawn | str | None] = field(default_factory=dict)
+    region: Array = field(default_factory=lambda: geometry.WHOLE)
+    _captions: Once = field(default_factory=Once)
+    experiments: dict[str, Step] = field(default_factory=dict)
+    record: Record | None = None
+    note: Note | None = None
+    blinded: bool = False
+    seen: bool = False
+    measuring: bool = False
+    measurements: list[Group] | str | None = None
+
+    @property
+    def source(self) -> Source:
+        """The file and the frame."""
+        return self.series.sources[self.index]
+
+    @property
+    def path(self) -> str:
+        """The file."""
+        return self.source.path
+
+    @property
+    def key(self) -> Key:
+        """The name under which the image is stored, once it has been read."""
+        assert self.loaded is not None
+        return self.loaded.key
+
+    @property
+    def scale(self) -> Scale | None:
+        """The scale of measurements, once the image has been read."""
+        return Scale.of(self.image, self.markup.millimetres) if self.image else None
+
+    @property
+    def name(self) -> str:
+        """The file's name."""
+        return os.path.basename(self.path)
+
+    @property
+    def image(self) -> Image | None:
+        """The image, once it has been read."""
+        return self.loaded.inference.image if self.loaded else None
+
+    @property
+    def accepted(self) -> tuple[Task, ...]:
+        """The tasks whose views and measurements apply."""
+        return (self.tasks or ()) if self.forced or not self.objection else ()
+
+    @property
+    def asked(self) -> tuple[Task, ...]:
+        """The tasks whose opinions are shown."""
+        return () if self.question else self.accepted
+
+    def caption(self, mark: Mark) -> str:
+        """The numbers that go with a mark, worked out once for each scale."""
+        if self.image is None or (scale := self.scale) is None:
+            return ""
+        if mark not in self.markup.marks:
+            return caption(mark, self.image, scale)
+        return self._captions.get((mark, scale), partial(caption, mark, self.image, scale))
+
+    def steps(self) -> dict[str, Step]:
+        """The views on offer, by key. A second task's namesakes are prefixed with its name."""
+        steps = dict(views_of(None))
+        for task in self.accepted:
+            for name, step in views_of(task).items():
+                is_heat = isinstance(step, Supplied) and step.source == "heat"
+                if (is_heat and task not in self.asked) or (self.blinded and step.from_model):
+                    continue
+                differs = name in steps and (is_heat or name.startswith("input-"))
+                steps.setdefault(f"{task.name}/{name}" if differs else name, step)
+        return steps | self.experiments
+
+    @property
+    def settled(self) -> bool:
+        """Whether every requested view and every ensemble's opinion has arrived, or never will."""
+        if self.loaded is None:
+            return self.error is not None
+        triaged = self.tasks is not None and all(task in self.opinions for task in self.asked)
+        return triaged and self.record is not None and None not in self.views.values()

@@ -1,6 +1,0 @@
-"""Named, explained, parameterised operations, from which views and model inputs are built."""
-
-from core.steps.stages import Stages
-from core.steps.step import Colours, Outline, Parameter, Picture, Step, Supplied
-
-__all__ = ["Colours", "Outline", "Parameter", "Picture", "Stages", "Step", "Supplied"]

@@ -1,0 +1,1 @@
+"""Errors, paths, files and background jobs."""

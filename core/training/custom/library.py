@@ -1,0 +1,99 @@
+"""Install, remove, export and import learned tasks. A task's file holds JSON, Markdown and plain arrays."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from core.inference.store import ModelStore
+from core.support.errors import ConsiliumError, ModelError, UsageError
+from core.support.files import replacing, write_files
+from core.support.paths import home
+from core.tasks import all_tasks, learned
+
+SUFFIX = ".consilium-task"
+_MEMBER = re.compile(r"[a-z0-9_-]+/[a-z0-9-]+\.(json|md|npz)")
+_MOST_BYTES = 32 * 1024**2
+
+
+def free_name(name: str, overwrite: bool) -> str:
+    """A name that a new task may take."""
+    name = learned.checked_name(name, all_tasks())
+    if (learned.folder() / name).exists() and not overwrite:
+        raise UsageError(f"there is already a learned task named {name}; remove it, or ask to overwrite it")
+    return name
+
+
+@contextmanager
+def staging(name: str) -> Iterator[Path]:
+    """Yield an empty folder, which becomes the task once the block has succeeded."""
+    home().mkdir(0o700, parents=True, exist_ok=True)
+    learned.folder().mkdir(0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=learned.folder(), prefix=".partial-") as scratch:
+        yield Path(scratch, name)
+        if (target := learned.folder() / name).exists():
+            target.rename(Path(scratch, ".replaced"))
+        Path(scratch, name).rename(target)
+
+
+def remove(name: str) -> None:
+    """Delete a learned task."""
+    shutil.rmtree(_installed(name))
+
+
+def export_task(name: str, path: Path, overwrite: bool) -> Path:
+    """Write a learned task to one file."""
+    folder = _installed(name)
+    if path.exists() and not overwrite:
+        raise UsageError(f"{path} exists; choose another name, or ask to overwrite it")
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in sorted(folder.iterdir()):
+            archive.writestr(zipfile.ZipInfo(f"{folder.name}/{file.name}"), file.read_bytes())
+    return path
+
+
+def import_task(path: Path, overwrite: bool) -> str:
+    """Check a task's file, install it and give its name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            (name,) = {each.partition("/")[0] for each in archive.namelist()}
+            if not all(map(_MEMBER.fullmatch, archive.namelist())):
+                raise ValueError("it holds other files")
+            files = {each: archive.read(each) for each in _bounded(archive)}
+        with staging(free_name(name, overwrite)) as folder:
+            write_files(folder.parent, files)
+            _check(folder)
+    except ConsiliumError, OSError:
+        raise
+    except Exception as error:
+        raise ModelError(f"{path} is damaged, or is not a task that Consilium exported") from error
+    return name
+
+
+def _bounded(archive: zipfile.ZipFile) -> list[str]:
+    if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
+        raise ModelError(f"the task is too large: the limit is {_MOST_BYTES >> 20} MiB unpacked")
+    return archive.namelist()
+
+
+def _check(folder: Path) -> None:
+    task = learned.parse(folder.name, (folder / learned.FILE).read_bytes(), all_tasks())
+    manifest = (store := ModelStore(folder.parent)).manifest(task.name)
+    parts = ["gate", *(each.name for each in task.members), *(each.name for each in task.feature_sets)]
+    if {name: list(files) for name, files in manifest.parts.items()} != {
+        n: [f"{task.name}/{n}.npz"] for n in parts
+    }:
+        raise ValueError("its parts are not a learned task's")
+    for name in parts:
+        with zipfile.ZipFile(folder / f"{name}.npz") as arrays:
+            _bounded(arrays)
+        store.arrays(task.name, name)
+
+
+def _installed(name: str) -> Path:
+    if not (folder := learned.folder() / learned.checked_name(name, all_tasks())).is_dir():
+        raise UsageError(f"there is no learned task named {name}")
+    return folder

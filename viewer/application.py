@@ -1,0 +1,60 @@
+"""Start Qt and run the window."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from core.session.controller import Session
+from viewer.main_window import MainWindow
+from viewer.settings import Settings
+from viewer.widgets.theme import apply_theme
+
+_FAST_COMPRESSION = 85
+_SWITCH_SECONDS = 0.0005
+"""How long the window's thread waits for the interpreter each time; a frame asks for it dozens of times."""
+
+
+def prepare() -> QApplication:
+    """Start Qt, and favour the window's thread."""
+    application = QApplication.instance() or QApplication(["consilium"])
+    assert isinstance(application, QApplication)
+    apply_theme(application)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    return application
+
+
+def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int:
+    """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
+    application = prepare()
+    window = MainWindow(session, None if screenshot else Settings())
+    sys.excepthook = window.banner.crashed
+    window.open_paths(paths, started=session.case is not None)
+    window.show()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
+
+    def capture_when_ready() -> None:
+        case = session.case
+        if (
+            screenshot is None
+            or not window.navigator.settled
+            or (session.all_members and not session.workers.idle)
+        ):
+            return
+        timer.stop()
+        problem = f"{case.path}: {case.error}" if case and case.error else None
+        application.sendPostedEvents()  # lets the layouts catch up with the last result
+        if not window.grab().save(str(screenshot), None if screenshot.suffix else "PNG", _FAST_COMPRESSION):
+            problem = f"cannot write {screenshot}"
+        if problem:
+            print(f"consilium: {problem}", file=sys.stderr)
+        application.exit(int(problem is not None))
+
+    timer = QTimer(window, interval=5)
+    if screenshot is not None:
+        timer.timeout.connect(capture_when_ready)
+        timer.start()
+    return application.exec()

@@ -1,0 +1,1 @@
+"""The image panes, and what is drawn and dragged on them."""

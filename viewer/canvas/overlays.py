@@ -1,0 +1,158 @@
+"""Everything that is written or drawn over a pane's picture."""
+
+import cv2
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+
+from core.analysis.survey import Survey
+from core.annotations.markup import STROKES, Mark
+from core.io import Image, anatomy
+from core.processing.methods import geometry
+from core.session.open_image import OpenImage
+from core.support.types import Array
+from viewer.canvas.marks import draw_mark
+from viewer.canvas.pen import Align, Pen
+from viewer.canvas.view_state import ViewState
+from viewer.widgets import theme
+
+_OVERVIEW_PIXELS = 130
+
+
+def finding_colour(survey: Survey, label: str | None) -> str:
+    """A finding's colour on a class map; grey for an uncertain field."""
+    names = [finding.name for finding in survey.task.findings]
+    palette = ("#0072b2", "#009e73", "#f0e442", "#cc79a7", "#56b4e9")
+    return (
+        "#d55e00"
+        if label == names[-1]
+        else palette[names.index(label) % len(palette)]
+        if label
+        else theme.MUTED
+    )
+
+
+class Overlays(Pen):
+    """For one painting of one pane."""
+
+    def __init__(
+        self, painter: QPainter, pane: QRectF, placement: Array, state: ViewState, case: OpenImage
+    ) -> None:
+        super().__init__(painter, pane, placement)
+        self._state, self._case = state, case
+
+    def draw(self, leading: bool, survey: Survey | None, cursor: bool) -> None:
+        """The warning that the picture is turned shows even when overlays are hidden."""
+        state, case, image = self._state, self._case, self._case.image
+        if image is None:
+            return
+        if state.overlays:
+            if survey is not None and not case.blinded:
+                self._class_map(survey)
+            if case.region is not geometry.WHOLE:
+                self._box(case.region, theme.SERIOUS)
+            for mark in case.markup.marks:
+                if mark.shape not in STROKES and mark is not state.replaced:
+                    draw_mark(self, mark, case.caption(mark) if leading else "")
+            if leading:
+                self._directions(image)
+                self._corners(image)
+                self._scale_bar(image)
+                self._overview(image)
+        if state.draft is not None:
+            draw_mark(self, state.draft, case.caption(state.draft) if leading or not cursor else "")
+        if state.cursor is not None and cursor:
+            for arm in np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]):
+                self.line(self.on_screen(state.cursor) + np.outer((3, 10), arm), theme.SERIOUS)
+        turned = (
+            "FLIPPED" if np.linalg.det(state.turned) < 0 else "ROTATED" if state.turned[0, 0] != 1 else ""
+        )
+        self.text(turned, Align.AlignRight | Align.AlignBottom, theme.SERIOUS)
+
+    def _box(self, box: Array, colour: str) -> None:
+        top, left, bottom, right = box
+        self.line(
+            self.on_screen(Mark("rectangle", ((left, top), (right, bottom))).outline()), colour, closed=True
+        )
+
+    def _directions(self, image: Image) -> None:
+        if image.directions is None:
+            return
+        sides = {
+            (1, 0): Align.AlignRight,
+            (-1, 0): Align.AlignLeft,
+            (0, 1): Align.AlignBottom,
+            (0, -1): Align.AlignTop,
+        }
+        for axis, letters in enumerate(image.directions):
+            for sign, text in ((1, letters), (-1, anatomy.opposite(letters))):
+                x, y = sign * self._state.turned[:, axis]
+                self.text(text, sides[x, y] | (Align.AlignVCenter if x else Align.AlignHCenter))
+
+    def _corners(self, image: Image) -> None:
+        case, about = self._case, image.acquisition
+        metrics, room = self.painter.fontMetrics(), int(self.pane.width() / 2 - 22)
+        count, anonymous = len(case.series.sources), self._state.anonymous
+        left = ("Identity hidden",) if anonymous else about.identity
+        right = (
+            f"{about.modality} {about.view_position}".strip(),
+            "" if anonymous else about.series,
+            f"{case.index + 1} of {count}" * (count > 1),
+        )
+        for lines, side in ((left, Align.AlignLeft), (right, Align.AlignRight)):
+            shortened = (
+                metrics.elidedText(line, Qt.TextElideMode.ElideRight, room) for line in lines if line
+            )
+            self.text("\n".join(shortened), side | Align.AlignTop)
+
+    def _scale_bar(self, image: Image) -> None:
+        if (scale := self._case.scale) is None or scale.unit != "mm":
+            return
+        per_millimetre = np.hypot(*self.placement[:, 0]) / (image.shape[1] * scale.spacing[1])
+        most = self.pane.width() / 4 / per_millimetre
+        length = max(step * 10 ** np.floor(np.log10(most / step)) for step in (1, 2, 5))
+        bottom = self.pane.height() - 10
+        self.line(np.array([(10, bottom), (10 + length * per_millimetre, bottom)]), theme.TEXT, width=2)
+        words = f"{length:g} mm" if length >= 1 else f"{1000 * length:g} µm"
+        self.text(
+            f"{words} {scale.note}".strip(),
+            Align.AlignLeft | Align.AlignBottom,
+            area=QRectF(12, 0, 1, bottom - 6),
+        )
+
+    def _overview(self, image: Image) -> None:
+        if image.slide is None or self._state.zoom <= 1.2 or self._case.loaded is None:
+            return
+        small = self._case.loaded.pyramid.levels[-1]
+        size = np.array(small.shape[1::-1]) * _OVERVIEW_PIXELS / max(small.shape)
+        corner = np.array([self.pane.width() - size[0] - 8, 8])
+        self.painter.drawPixmap(QRectF(*corner, *size).toRect(), theme.pixmap(small))
+        seen = (
+            cv2.invertAffineTransform(self.placement)
+            @ [[0, self.pane.width()], [0, self.pane.height()], [1, 1]]
+        ).T
+        for ends, colour in ((np.array([(0, 0), (1, 1)]), theme.MUTED), (seen.clip(0, 1), "#0072b2")):
+            self.line(
+                corner + size * Mark("rectangle", tuple((x, y) for x, y in ends)).outline(),
+                colour,
+                closed=True,
+            )
+
+    def _class_map(self, survey: Survey) -> None:
+        if (fields := survey.fields) is None:
+            return
+        cells = QImage(*fields.shape[::-1], QImage.Format.Format_ARGB32)
+        cells.fill(0)
+        for index, opinion in survey.opinions.items():
+            if opinion.finding:
+                row, column = fields.cells[index]
+                cells.setPixelColor(
+                    column,
+                    row,
+                    QColor(finding_colour(survey, opinion.finding.name if opinion.status == "ok" else None)),
+                )
+        self.painter.save()
+        self.painter.setOpacity(0.6 * self._state.opacity)
+        self.painter.setTransform(QTransform(*self.placement.T.ravel()), True)
+        self.painter.drawImage(QRectF(*fields.box[1::-1], *(fields.box[2:] - fields.box[:2])[::-1]), cells)
+        self.painter.restore()

@@ -1,0 +1,65 @@
+"""The sizes and features of the open image, or of a region drawn on it."""
+
+from html import escape
+
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QTextBrowser, QWidget
+
+from core.annotations.measurements import Group
+from core.processing.methods import geometry
+from core.session.controller import Session
+from core.support.errors import sentence
+from viewer.panels.histogram import Histogram
+from viewer.widgets import theme
+
+
+class MeasurementPanel(QWidget):
+    """Measures only while it is on screen."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._shown: object = None
+        self.scope, self.whole = theme.label(role="small"), QPushButton("Whole image")
+        self.whole.clicked.connect(lambda: session.measure(geometry.WHOLE))
+        self.text = QTextBrowser(openLinks=False)
+        self.histogram = Histogram()
+        self.setLayout(theme.column(theme.row(self.scope, self.whole), self.histogram, self.text, margin=8))
+        self.histogram.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+
+    def refresh(self) -> None:
+        """Bring the panel up to date with the case."""
+        case = self._session.case
+        found = case.measurements if case else None
+        in_region = case is not None and case.region is not geometry.WHOLE
+        self.whole.setVisible(in_region)
+        self.scope.setText(
+            "Features of the region that you drew."
+            if in_region
+            else "Ctrl + drag on a pane to measure a region."
+        )
+        if found is not self._shown:
+            self._shown = found
+            self.text.setHtml(
+                escape(sentence(found)) if isinstance(found, str) else "".join(map(_section, found or ()))
+            )
+        self.histogram.follow(case if self.isVisible() else None)
+        if self.isVisible() and case and not case.measuring:
+            self._session.measure()
+
+
+def _section(group: Group) -> str:
+    quiet = f'style="color: {theme.MUTED}; font-size: 11px"'
+    rows = []
+    for each in group.measurements:
+        ranks = " · ".join(
+            f"{escape(label)}&nbsp;{rank:.0f}" for label, rank in (each.percentiles or {}).items()
+        )
+        among = f'<br><span style="color: {theme.CALM}">Percentile among: {ranks}</span>' if ranks else ""
+        rows.append(
+            f'<tr><td style="padding-top: 5px">{escape(each.title)}</td>'
+            f'<td style="padding-top: 5px" align="right"><b>{escape(each.text)}</b></td></tr>'
+            f'<tr><td colspan="2" {quiet}>{escape(each.meaning)}{among}</td></tr>'
+        )
+    note = f"<div {quiet}>{escape(group.note)}</div>" if group.note else ""
+    heading = f'<h3 style="margin-bottom: 2px">{escape(group.title)}</h3>'
+    return f'{heading}{note}<table width="100%" cellspacing="0">{"".join(rows)}</table>'

@@ -1,1 +1,0 @@
-"""The Qt window. It draws what `core.desk.Desk` knows and holds no knowledge of any task."""
