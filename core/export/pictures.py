@@ -8,7 +8,7 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 import resources
-from core.processing.methods import codecs, contrast
+from core.processing.methods import codecs, contrast, geometry
 from core.support.files import write_files
 from core.support.types import Array
 
@@ -16,6 +16,13 @@ from core.support.types import Array
 def write_png(path: Path, picture: Array) -> None:
     """Save an 8-bit grey or RGB picture."""
     write_files(path.parent, {path.name: codecs.png(picture)})
+
+
+def true_to_shape(picture: Array, pixel_aspect: float, longest_side: int) -> Array:
+    """The picture with square pixels, at some size."""
+    rows, columns = picture.shape[0] * pixel_aspect, picture.shape[1]
+    factor = longest_side / max(rows, columns)
+    return geometry.resize(picture, max(round(rows * factor), 1), max(round(columns * factor), 1))
 
 
 def captioned(picture: Array, *lines: str) -> Array:
