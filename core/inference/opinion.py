@@ -1,10 +1,12 @@
-"""What the panel says about one image, in the form that the window and the command line show."""
+"""What the models say about one subject, and the words for it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from core.tasks.declaration import Finding, Member, Task
+from core.support.errors import sentence
+from core.tasks.declaration import Member, Task
+from core.tasks.rules import Finding, Independent, Score, Severity, Thresholds
 
 DISCLAIMER = "For research and teaching. Not a medical device, and not a diagnosis."
 
@@ -23,7 +25,21 @@ class MemberOpinion:
 
 @dataclass(frozen=True, slots=True)
 class Opinion:
-    """The ensemble's answer to one task. Every status but `ok` has a reason."""
+    """The ensemble's answer to one task. Every status but `ok` has a reason.
+
+    Attributes
+    ----------
+    thresholds
+        Those that were in force.
+    possible, flagged
+        The findings that remain possible, if uncertain; and the independent findings that were found.
+    locations
+        Where a finding lies, in a reader's words, by its name or its flagged label.
+    question
+        The task that would answer if it were named. Its `confirmation` asks the user.
+    words
+        What a whole series or slide shows, which stands in place of the finding's own words.
+    """
 
     task: Task | None
     status: Status
@@ -33,17 +49,53 @@ class Opinion:
     members: tuple[MemberOpinion, ...] = ()
     subtypes: Mapping[str, float] | None = None
     notices: tuple[str, ...] = ()
+    thresholds: Thresholds = field(default_factory=dict)
+    possible: tuple[Finding, ...] = ()
+    flagged: tuple[str, ...] = ()
+    locations: Mapping[str, str] = field(default_factory=dict)
+    question: Task | None = None
+    words: str | None = None
 
     def score(self, labels: Sequence[str]) -> float | None:
         """The summed probability of some labels."""
-        return None if self.probabilities is None else sum(self.probabilities[label] for label in labels)
+        shares = self.probabilities
+        return None if shares is None else sum(shares.get(label, 0) for label in labels)
+
+    @property
+    def answered(self) -> bool:
+        """Whether there is a finding that may be relied on, if only as uncertain."""
+        return self.finding is not None and self.status in ("ok", "uncertain")
+
+    @property
+    def leading(self) -> Score | None:
+        """The score that stands beside the headline."""
+        if self.task is None or self.probabilities is None:
+            return None
+        return self.task.rule.leading(self.thresholds, self.probabilities)
 
     @property
     def headline_score(self) -> float | None:
-        """The number beside the headline: the abnormal finding's of two, else the leading one's."""
-        if self.task is None or self.finding is None:
-            return None
-        return self.score((self.task.findings[1] if len(self.task.findings) == 2 else self.finding).labels)
+        """The number beside the headline."""
+        return None if (leading := self.leading) is None else leading.value
+
+    @property
+    def severity(self) -> Severity:
+        """How much this asks of the reader."""
+        if self.task is None or self.finding is None or not self.answered:
+            return Severity.NOT_ASSESSED
+        return self.task.rule.severity(self.finding, self.possible)
+
+    @property
+    def urgency(self) -> tuple[Severity, int, float]:
+        """A key that sorts the most urgent opinion last."""
+        if self.task is None or self.finding is None or not self.answered:
+            return Severity.NOT_ASSESSED, 0, 0
+        rule = self.task.rule
+        rank = rule.urgency(self.finding) if self.finding.serious is not False else 0
+        if self.flagged:  # an independent finding outranks a screening task's
+            rank += len(rule.labels) - list(rule.labels).index(self.flagged[0])
+        alarms = (self.score(alarm.labels) or 0 for alarm in rule.alarms)
+        return self.severity, rank, max(alarms, default=0)
 
     @property
     def subtype(self) -> str | None:
@@ -55,26 +107,52 @@ class Opinion:
         """Whether any model failed to run."""
         return self.status == "error" or any(each.error for each in self.members)
 
-    def fields(self) -> list[Any]:
-        """The opinion without its members as plain values, to store."""
-        task, finding = self.task and self.task.name, self.finding and self.finding.name
-        return [task, self.status, self.reason, finding, self.probabilities, self.subtypes, self.notices]
+    @property
+    def not_assessed(self) -> str | None:
+        """What this opinion is silent on."""
+        if self.task is None or self.finding is None:
+            return None
+        left_out = [
+            words.lower()
+            for label, words in self.task.labels.items()
+            if label not in (self.probabilities or [label])
+        ]
+        return (f"{', '.join(left_out).capitalize()}. " if left_out else "") + self.task.not_assessed
 
-    @classmethod
-    def from_fields(cls, fields: Sequence[Any], tasks: Mapping[str, Task]) -> Opinion:
-        """The opinion that `fields` gave."""
-        name, status, reason, found, probabilities, subtypes, notices = fields
-        task = name and tasks[name]
-        finding = found and {each.name: each for each in task.findings}[found]
-        return cls(task, status, reason, finding, probabilities, (), subtypes, tuple(notices))
+    @property
+    def statement(self) -> str | None:
+        """The finding in words, with its place, as if it were certain."""
+        if self.task is None or self.finding is None:
+            return None
+        if self.words:
+            return self.words
+        named = {label: self.task.labels[label] for label in self.flagged}
+        return "; ".join(
+            words + (f", {self.locations[name]}" if name in self.locations else "")
+            for name, words in (named or {self.finding.name: self.finding.headline}).items()
+        )
 
     @property
     def headline(self) -> str:
-        """The finding in words, with any doubt or refusal before it."""
-        prefix = {"uncertain": "Uncertain. ", "refused": "Refused, not to be relied on. "}.get(
-            self.status, ""
-        )
-        return prefix + self.finding.headline if self.finding else "No opinion"
+        """The result in one plain line. Every screen, list and export words it by this."""
+        if self.task is None or self.finding is None or (statement := self.statement) is None:
+            return "No opinion"
+        if self.status == "refused":
+            return f"Refused, not to be relied on. {statement}"
+        if self.status == "ok" or self.words:
+            return statement
+        rule, leading = self.task.rule, self.leading
+        if self.flagged:
+            return f"Uncertain: possible {statement[0].lower()}{statement[1:]}"
+        if leading and (
+            isinstance(rule, Independent) or (len(rule.findings) == 2 and rule.findings[1].serious)
+        ):
+            place = "".join(f", {each}" for each in self.locations.values())
+            if self.finding.serious:
+                return f"Uncertain: possible {leading.name}{place}"
+            return f"Uncertain: {leading.name} is not ruled out"
+        *likelier, last = map(rule.noun, self.possible or [self.finding])
+        return f"Uncertain: {', '.join(likelier)}{' or ' * bool(likelier)}{last}"
 
     def record(self, path: str, frame: int | None) -> dict[str, Any]:
         """The line that `consilium analyze --json` prints."""
@@ -88,6 +166,7 @@ class Opinion:
             }
             for each in self.members
         ]
+        alarms = [alarm.name for alarm in task.alarms if alarm.name in self.thresholds] if task else []
         return {
             "path": path,
             "frame": frame,
@@ -97,10 +176,15 @@ class Opinion:
             "label": self.finding and self.finding.name,
             "probabilities": self.probabilities,
             "members": members or None,
-            "finding": self.finding and self.finding.headline,
+            "finding": self.finding and self.headline,
             "subtype": self.subtype,
             "notes": [*self.notices, *filter(None, (task.assumption, task.caveat) if task else ())] or None,
-            "not_assessed": task and task.not_assessed,
+            "not_assessed": self.not_assessed,
+            "severity": self.severity.name.lower(),
+            "possible": [each.name for each in self.possible] or None,
+            "flagged": list(self.flagged) or None,
+            "locations": dict(self.locations) or None,
+            "thresholds": {name: self.thresholds[name] for name in alarms} or None,
         }
 
 
@@ -110,14 +194,19 @@ def printed(score: float | None) -> str:
     return {"0.00": "<0.01", "1.00": ">0.99"}.get(digits, digits)
 
 
+def by_urgency(opinions: Iterable[Opinion]) -> list[Opinion]:
+    """The most urgent first."""
+    return sorted(opinions, key=lambda each: each.urgency, reverse=True)
+
+
 def summary(opinions: Sequence[Opinion]) -> str | None:
-    """One sentence that joins the opinions of all of a kind's tasks, if it has several."""
-    if not opinions or (task := opinions[0].task) is None:
+    """What several tasks say of one subject, the most urgent first. None if there is only one."""
+    answers = by_urgency(each for each in opinions if each.answered)
+    if len(opinions) < 2 or not answers:
         return None
-    names = tuple(
-        each.finding.name if each.finding and each.status in ("ok", "uncertain") else "" for each in opinions
-    )
-    sentence = task.kind.summaries.get(names)
-    if sentence and any(each.status == "uncertain" for each in opinions):
-        return f"Uncertain, so read the image yourself. On balance: {sentence[0].lower()}{sentence[1:]}"
-    return sentence
+    findings = [each for each in answers if each.severity > Severity.HARMLESS]
+    silent = [each.task.title.lower() for each in opinions if each.task and not each.answered]
+    parts = [each.headline for each in findings or answers] + [
+        f"No opinion from: {', '.join(silent)}"
+    ] * bool(silent)
+    return " ".join(map(sentence, parts))

@@ -1,6 +1,6 @@
 """One image before the models. The window, the command line and training all go through here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,8 @@ from core.inference.input_check import InputCheck
 from core.inference.manifest import softmax
 from core.inference.opinion import MemberOpinion, Opinion
 from core.inference.store import ModelStore
-from core.inference.verdict import decide
+from core.inference.thresholds import thresholds_in_force
+from core.inference.zones import lung_zone
 from core.io import Image
 from core.processing.methods import geometry
 from core.processing.steps import Stages, Step, Supplied
@@ -32,7 +33,7 @@ class Inference:
         self._start: dict[Step, Array] = {ORIGINAL: image.display, REGION: geometry.WHOLE}
         self._results, self._checks = Once(self._start), Once()
 
-    # These two refer back to the examination. Kept, they would hold its pixels until a garbage collection.
+    # These two refer back to this object. Kept, they would hold its pixels until a garbage collection.
     @property
     def stages(self) -> Stages:
         """The results of steps at their default settings."""
@@ -81,30 +82,69 @@ class Inference:
                 raise ModelError("the model gave no finite answer")
         except Exception as error:
             return MemberOpinion(member, in_ensemble, None, describe(error))
-        return MemberOpinion(member, in_ensemble, _by_name(task.labels, probabilities))
+        return MemberOpinion(member, in_ensemble, self._assessed(task, probabilities))
 
     def opinion(self, task: Task, all_models: bool = False) -> Opinion:
         """The ensemble's answer, whether or not the image is of the task's kind."""
-        manifest = self.store.manifest(task.name)
         asked = task.members if all_models else self.ensemble(task)
         members = tuple(self.member_opinion(task, member) for member in asked)
         voters = [each for each in members if each.in_ensemble]
         failure = next((f"{each.member.title} failed: {each.error}" for each in voters if each.error), None)
-        votes = [np.array(list(each.probabilities.values())) for each in voters if each.probabilities]
+        votes = [
+            np.array([each.probabilities.get(label, 0) for label in task.labels])
+            for each in voters
+            if each.probabilities
+        ]
         if not votes:
             return Opinion(task, "error", failure, members=members)
-        verdict = decide(task, manifest.thresholds, manifest.confident_from, votes)
-        doubt = f"incomplete panel: {failure}" if failure else verdict.doubt
-        return Opinion(
+        thresholds = thresholds_in_force(self.store, task)
+        verdict = task.rule.decide(thresholds, self.store.manifest(task.name).confident_from, votes)
+        doubt = f"incomplete ensemble: {failure}" if failure else verdict.doubt
+        opinion = Opinion(
             task,
             "uncertain" if doubt else "ok",
             doubt,
             verdict.finding,
-            _by_name(task.labels, verdict.probabilities),
+            self._assessed(task, verdict.probabilities),
             members,
             self.subtypes(task) if task.subtypes and verdict.finding.serious and not failure else None,
             self.image.notices,
+            thresholds,
+            verdict.possible or (task.findings if failure else ()),
+            verdict.flagged,
         )
+        return replace(opinion, locations=self._locations(task, opinion))
+
+    def evidence(self, task: Task, labels: Sequence[str], opinion: Opinion) -> Array:
+        """The heat map of some labels, from 0 to 1 over the whole image."""
+        maps = [
+            (found, self.stages[each.member.input.box] if each.member.input.box else geometry.WHOLE)
+            for each in opinion.members
+            if each.in_ensemble
+            and each.probabilities
+            and (found := self.outputs(task, each.member).get("map")) is not None
+        ]
+        return heat_map(task, labels, opinion.score(labels) or 0, maps)
+
+    def _assessed(self, task: Task, probabilities: Array) -> dict[str, float]:
+        shares = _by_name(task.labels, probabilities)
+        return {
+            label: shares[label] for label in task.rule.assessed(self.store.manifest(task.name).thresholds)
+        }
+
+    def _locations(self, task: Task, opinion: Opinion) -> dict[str, str]:
+        if not (opinion.finding and opinion.finding.serious and task.kind.scores):
+            return {}
+        found = {label: (label,) for label in opinion.flagged} or {
+            opinion.finding.name: opinion.finding.labels
+        }
+        return {
+            name: lung_zone(
+                self.evidence(task, labels, opinion), self.stages[task.kind.scores], self.image.directions
+            )
+            for name, labels in found.items()
+            if labels[0] in task.located
+        }
 
     def subtypes(self, task: Task) -> dict[str, float]:
         """The ensemble networks' mean share for each subtype."""
@@ -114,25 +154,50 @@ class Inference:
     def triage(self, task: Task | None) -> tuple[tuple[Task, ...], str | None]:
         """The tasks to ask, which are the nearest kind's unless one is named, and any reason to refuse."""
         if self.image.slide is not None:
-            return (), "this is a whole slide, and the models judge fields; the window can cut it into fields"
-        kind = task.kind if task else self.input_check.nearest()
-        return (task,) if task else tasks_for(kind), self.input_check.objection(kind, chosen=task is not None)
+            return (), "this is a whole slide, and the models judge its fields; analyse it per series"
+        if task is not None:
+            return (task,), self.input_check.objection(task.kind)
+        tasks = tasks_for(kind := self.input_check.nearest())
+        objection = self.input_check.objection(kind, chosen=False)
+        return tasks, objection or (unnamed(tasks[0]) if tasks[0].confirmation else None)
 
     def opinions(
         self, task: Task | None = None, all_models: bool = False, force: bool = False
     ) -> list[Opinion]:
-        """An opinion for each task that applies, or a refusal. `force` adds the numbers to a refusal."""
+        """An opinion for each task that applies, or a refusal.
+
+        `force` adds the numbers to a refusal, except for a task that must be named first.
+        """
         try:
             tasks, objection = self.triage(task)
+            if task is None and tasks and tasks[0].confirmation:
+                asks = objection == unnamed(tasks[0])
+                return [Opinion(None, "refused", objection, question=tasks[0] if asks else None)]
             if objection and not (force and tasks):
                 return [Opinion(task, "refused", objection)]
-            opinions = [self.opinion(each, all_models) for each in tasks]
+            return [self._checked(each, objection, all_models, force) for each in tasks]
         except Exception as error:
             return [Opinion(task, "error", describe(error))]
-        return [refused(each, objection) for each in opinions]
+
+    def too_young(self, task: Task) -> str | None:
+        """Why a task gives no opinion on a patient of the file's age."""
+        age = getattr(self.image.acquisition, "age_years", None)
+        if age is None or task.youngest is None or age >= task.youngest:
+            return None
+        return (
+            f"the file gives an age under {task.youngest}, and this task has learned from almost no children"
+        )
+
+    def _checked(self, task: Task, objection: str | None, all_models: bool, force: bool) -> Opinion:
+        objection = objection or self.too_young(task)
+        if objection and not force:
+            return Opinion(task, "refused", objection)
+        return refused(self.opinion(task, all_models), objection)
 
     def _supply(self, step: Supplied) -> Array:
-        return self._once.get((step.source, step.task, step.name), lambda: self._ask_models(step))
+        return self._once.get(
+            (step.source, step.task, step.name, step.labels), lambda: self._ask_models(step)
+        )
 
     def _ask_models(self, step: Supplied) -> Array:
         task = task_named(step.task)
@@ -145,14 +210,17 @@ class Inference:
         if opinion.finding is None:
             raise ModelError(opinion.reason)
         if step.source == "opinion":
-            return np.array(opinion.finding.serious)
-        working = [each.member for each in opinion.members if each.probabilities]
-        maps = [
-            (evidence, self.stages[member.input.box] if member.input.box else geometry.WHOLE)
-            for member in working
-            if (evidence := self.outputs(task, member).get("map")) is not None
-        ]
-        return heat_map(task, opinion, maps)
+            return np.array(bool(opinion.finding.serious))
+        assert opinion.leading is not None
+        return self.evidence(task, step.labels or opinion.leading.labels, opinion)
+
+
+def unnamed(task: Task) -> str:
+    """Why tissue gets no opinion until its task is named."""
+    return (
+        f"this looks like an {task.kind.title}, and the models cannot tell the organ; "
+        f"name it with the task {task.name}, or with a task that you have taught"
+    )
 
 
 def refused(opinion: Opinion, objection: str | None) -> Opinion:

@@ -12,6 +12,7 @@ from core.support.errors import ConsiliumError, UsageError
 from core.support.types import Array
 from core.tasks import all_tasks
 from core.tasks.declaration import Machine, Member, Task
+from core.tasks.rules import Independent
 
 GENERAL = (
     common.ORIGINAL,
@@ -38,7 +39,7 @@ def views_of(task: Task | None) -> dict[str, Step]:
         steps += [
             Step("segmentation", "Segmentation", mask.explanation, np.asarray, (mask,), look=mask.look),
             Step("mask", "Mask", "The segmentation as white on black.", np.asarray, (mask,)),
-            _heat(task),
+            *_heat_maps(task),
             *task.views,
             *map(_input, task.members),
         ]
@@ -81,18 +82,39 @@ def parse_settings(offered: Iterable[Parameter], assignments: Iterable[str]) -> 
     return settings
 
 
-def _heat(task: Task) -> Step:
-    subject = task.alarms[0].name if len(task.findings) == 2 else "its answer"
+def _heat_maps(task: Task) -> list[Step]:
+    """The leading finding's over the image and alone in grey, then one for each independent finding."""
+    independent = isinstance(task.rule, Independent)
+    binary = len(task.findings) == 2 and not independent
+    leading = _heat(task, "heatmap", task.title.lower(), task.alarms[0].name if binary else "its answer")
+    explanation = "The heat map alone, from black for no evidence to white for a score of 1."
+    alone = Step("evidence", "Evidence", explanation, _in_grey, (leading, common.ORIGINAL), gives="grey")
+    named = {label: words.lower() for label, words in task.labels.items() if independent}
+    return [
+        leading,
+        alone,
+        *(_heat(task, f"heatmap-{each}", words, words, each) for each, words in named.items()),
+    ]
+
+
+def _heat(task: Task, name: str, title: str, subject: str, *labels: str) -> Step:
     explanation = f"Where the ensemble found evidence for {subject}. It is coarse, and is not an outline."
     return Supplied(
-        "heatmap",
-        f"Heat map: {task.title.lower()}",
+        name,
+        f"Heat map: {title}",
         explanation,
         None,
         look=Colours("none", f"most for {subject}"),
         source="heat",
         task=task.name,
+        labels=labels,
         gives="share",
+    )
+
+
+def _in_grey(heat: Array, image: Array) -> Array:
+    return cv2.convertScaleAbs(
+        cv2.resize(heat, image.shape[1::-1], interpolation=cv2.INTER_LINEAR), alpha=255
     )
 
 

@@ -1,7 +1,6 @@
 """Opinions kept by pixel content and model version. The file can be deleted at any time."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from core.io import archives, read_image
 from core.io.series import Source
 from core.storage.database import Database
 from core.storage.keys import Key
+from core.storage.results import decode_opinions, encode_opinions
 from core.support.errors import ModelError, StoreError, describe
 from core.support.paths import home
 from core.support.release import release
@@ -72,15 +72,15 @@ class OpinionCache:
                 (self._parse(text) for (text,) in cache.execute(query, [content, self._models])), ()
             )
         fresh = opinions or Inference(image, self._store).opinions(self._task)
-        text = json.dumps([each.fields() for each in fresh])
+        text = encode_opinions(fresh)
         if not any(each.failed for each in fresh):
             with suppress(StoreError), self._database.transaction(write=True) as cache:
                 cache.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", [file, content, *key])
                 cache.execute("REPLACE INTO opinions VALUES (?, ?, ?)", [content, self._models, text])
         return Scored(key, self._parse(text))
 
-    def _parse(self, text: str) -> tuple[Opinion, ...]:
-        return tuple(Opinion.from_fields(fields, self._tasks) for fields in json.loads(text))
+    def _parse(self, text: bytes) -> tuple[Opinion, ...]:
+        return decode_opinions(text)
 
     @cached_property
     def _models(self) -> str:

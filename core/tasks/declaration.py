@@ -3,10 +3,14 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from core.processing.steps import Step
 from core.support.types import Array
 from core.tasks.recipe import Perceptron, Recipe
+from core.tasks.rules import Alarm as Alarm
+from core.tasks.rules import Finding as Finding
+from core.tasks.rules import OneOf, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,24 +129,6 @@ class Kind:
     summaries: Mapping[tuple[str, ...], str] = dataclasses.field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Finding:
-    """An answer that a task can give. It stands for one label of the data, or for several."""
-
-    name: str
-    headline: str
-    labels: tuple[str, ...]
-    serious: bool = False
-
-
-@dataclass(frozen=True)
-class Alarm:
-    """Labels that must not be missed, which get a threshold set for 90% sensitivity."""
-
-    name: str
-    labels: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Paper:
     """The publication behind a task's published members, and its figures by row of our tables."""
@@ -160,11 +146,15 @@ class Task:
     ----------
     labels
         The labels of the data set, each with its plain words.
-    findings
-        With two findings the first alarm's threshold decides between them; with more, the
-        likeliest leads.
+    findings, alarms, decision
+        What the decision rule is made of, and its type.
     assumption, confirmation
-        What every opinion takes for granted, and the question by which the window confirms it.
+        What every opinion takes for granted, and the question that asks the user for it. A task with
+        such a question gives no opinion until it is named.
+    youngest
+        The age in years under which the task gives no opinion.
+    located
+        The labels whose place in the lungs is put into words.
     budget_ms
         The time on one core that the default ensemble may take for an image.
     fitted
@@ -192,6 +182,9 @@ class Task:
     data: str
     not_assessed: str
     known_failures: tuple[str, ...]
+    decision: type[Rule] = OneOf
+    youngest: int | None = None
+    located: tuple[str, ...] = ()
     budget_ms: float = float("inf")
     caveat: str | None = None
     assumption: str | None = None
@@ -205,6 +198,11 @@ class Task:
     outside: str | None = None
     outlines: tuple[Step, ...] = ()
     baselines: tuple[Network, ...] = ()
+
+    @cached_property
+    def rule(self) -> Rule:
+        """What counts as a finding, and how serious it is."""
+        return self.decision(self.labels, self.findings, self.alarms)
 
     def member(self, name: str) -> Member:
         """The member with this name."""

@@ -18,6 +18,13 @@ _COMMANDS = {
     "report": "Write each image's report as PDF, DICOM, tables or a mask.",
     "learn": "Make a new task from your own labelled images.",
     "tasks": "List the tasks; export, import or remove a learned one.",
+    "nuclei": "Count and outline the nuclei in histology images.",
+    "calibrate": "Set this site's threshold for a task, from your own labelled images.",
+    "find": "List the studies in an archive.",
+    "retrieve": "Fetch a study from an archive.",
+    "send": "Store DICOM files in an archive.",
+    "archives": "List, save, test or remove the archives that you use.",
+    "serve": "Receive images, score them and send the results on; or show what is waiting.",
     "train": "Rebuild a task's models from labelled images.",
     "evaluate": "Score a task's models on labelled images and write its card.",
 }

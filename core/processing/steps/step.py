@@ -128,3 +128,5 @@ class Supplied(Step):
 
     source: Literal["file", "user", "fitted", "segmenter", "opinion", "heat"] = "file"
     task: str = ""
+    labels: tuple[str, ...] = ()
+    """Whose heat map this is; with none, the leading finding's."""

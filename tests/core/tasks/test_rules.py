@@ -20,7 +20,7 @@ def test_ensemble_is_the_mean_and_the_threshold_decides():
 def test_doubt_says_why():
     assert tuberculosis(0.02, 0.04).doubt is None
     assert tuberculosis(0.26, 0.3).doubt.startswith("low confidence")
-    assert tuberculosis(0.05, 0.99).doubt.startswith("split panel")
+    assert tuberculosis(0.05, 0.99).doubt.startswith("split ensemble")
 
 
 def test_two_causes_of_opacity_count_together():
