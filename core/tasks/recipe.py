@@ -1,5 +1,6 @@
 """How a model is trained, as plain values, so that tasks can say it without importing torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +39,25 @@ class Variation:
 
 
 @dataclass(frozen=True)
+class Question:
+    """A choice that a shared trunk learns, between some outputs and none of them.
+
+    Attributes
+    ----------
+    targets
+        The share of each output that an image is taught, by its label, its source, or the two as
+        `"source label"`. The first key that fits counts, and an image that fits none is not taught.
+    boxes
+        The findings whose boxes show where the evidence lies.
+    """
+
+    outputs: tuple[str, ...]
+    targets: Mapping[str, tuple[float, ...]]
+    weight: float = 1.0
+    boxes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The making of one network.
 
@@ -46,7 +66,8 @@ class Recipe:
     shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
     little less exactly. `smallest` is the share of their size at which training pictures start; they
     grow to full size by the end. That saves time, but costs accuracy where fine texture decides, as in
-    dermoscopy and histology.
+    dermoscopy and histology. Each block of a transformer learns at `layer_decay` times the rate of the
+    next. `questions` are what a trunk that several tasks share is taught.
     """
 
     architecture: str
@@ -57,6 +78,24 @@ class Recipe:
     flips: Literal[1, 2, 4] = 1
     integer: bool = False
     smallest: float = 1.0
+    layer_decay: float = 1.0
+    questions: tuple[Question, ...] = ()
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of a shared trunk's logits, in order."""
+        return tuple(name for question in self.questions for name in question.outputs)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Cross-validation over the train and val splits together, which are cut into `count` parts by group.
+
+    The first `scored` parts are each held out in turn. The shipped network is then fitted to all parts.
+    """
+
+    count: int
+    scored: int
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ def _haze(picture: Array, rng: Generator) -> Array:
     for _ in range(rng.integers(1, 4)):
         shape = (rng.uniform(6, 26, 2).tolist(), rng.uniform(4, 16, 2).tolist(), rng.uniform(0, 180))
         cv2.ellipse(patch, shape, (rng.uniform(0.3, 0.9),), cv2.FILLED)
+    if rng.random() < 0.35:  # fluid fills one side from below
+        level, side = int(rng.integers(8, 22)), slice(16) if rng.random() < 0.5 else slice(16, 32)
+        patch[level:, side] = rng.uniform(0.6, 0.95)
     patch = cv2.GaussianBlur(patch, (0, 0), rng.uniform(1, 3)) * rng.uniform(0.8, 1.1, patch.shape)
     lift = (rng.uniform(160, 230) - picture).clip(0)
     hazy: Array = (picture + geometry.resize(patch, *picture.shape) * lift).astype(np.uint8)

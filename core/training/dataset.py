@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,21 @@ TABLE = "labels.csv"
 SPLITS = ("train", "val", "test", "external")
 
 
+class Box(NamedTuple):
+    """Where a reader saw a finding, in the image's pixels."""
+
+    finding: str
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def fractions(self, shape: tuple[int, ...]) -> Array:
+        """The box as `core.processing.methods.geometry` takes it."""
+        corners = np.array([self.top, self.left, self.top + self.height, self.left + self.width])
+        return corners / np.tile(shape[:2], 2)
+
+
 @dataclass(frozen=True)
 class Sample:
     """One row of a labels table."""
@@ -29,6 +45,12 @@ class Sample:
     split: str
     mask_path: Path | None
     subtype: str
+    boxes: tuple[Box, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        """The label, or each of several independent findings."""
+        return self.label.split("|")
 
     def image(self) -> Image:
         """The image, through the product's own reader."""

@@ -3,18 +3,31 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 
 from core.processing.methods import contrast, geometry
 from core.processing.steps import Stages, Step, Supplied
+from core.processing.steps.common import ORIGINAL
 from core.support.types import Array
 from core.tasks.declaration import Network, Task
+from core.tasks.recipe import Question
 from core.training.augment import vary
 from core.training.dataset import Sample
 
 UNKNOWN = -1
 MAP_SIDE = 56
 """A classifier's mask only steers its pooling, so it can be coarse."""
+
+_MIDDLE = np.array([0.08, 0.1, 0.92, 0.9])
+"""Where evidence is looked for in an image without a mask or a box. Markers lie outside it."""
+
+
+def model_input(task: Task, picture: Array) -> Array:
+    """A picture as networks take it: with its kind's channels, and on its side if it is upright."""
+    picture = contrast.rgb(picture) if task.kind.colour else np.atleast_3d(picture)
+    return np.ascontiguousarray(picture.swapaxes(0, 1) if picture.shape[0] > picture.shape[1] else picture)
 
 
 class Examples:
@@ -44,12 +57,10 @@ class Examples:
             for step in network.input.chain()
             if isinstance(step, Supplied) and step.source == "fitted"
         }
-        # Rare pairs of source and label are drawn more often, by the square root of their rarity.
-        counts = Counter((sample.source, sample.label) for sample in samples)
-        weights = np.array([counts[sample.source, sample.label] ** -0.5 for sample in samples])
-        self._cumulative = weights.cumsum() / weights.sum()
+        weights = _draw_shares(samples)
+        self._cumulative = weights.cumsum()
         self._labels = task.columns(tuple(sample.label for sample in samples))
-        self.label_shares = np.bincount(self._labels, weights, len(task.labels)) / weights.sum()
+        self.prior = np.log(np.bincount(self._labels, weights, len(task.labels)) + 1e-6)
 
     def _channels(self, picture: Array) -> Array:
         return contrast.rgb(picture) if self._task.kind.colour else picture
@@ -57,7 +68,8 @@ class Examples:
     def _mask(self, sample: Sample, stages: Stages) -> Array | None:
         kind = self._task.kind
         if kind.scores is not None and kind.scores in self._network.input.chain():
-            return stages[kind.scores] > 0
+            found, box = stages[kind.scores] > 0, self._network.start.box
+            return found if box is None else geometry.cut(found, stages[box])
         if kind.segmenter is None or self._network.published:
             return None
         if sample.label in kind.unoutlined:
@@ -70,27 +82,107 @@ class Examples:
     def __getitem__(self, index: int) -> tuple[Array, int, int, Array]:
         """A model input, its label, its subtype and its mask; the last two may be `UNKNOWN`."""
         rng = np.random.default_rng([self._seed, index])
-        chosen = min(int(self._cumulative.searchsorted(rng.random())), len(self._samples) - 1)
+        chosen = _draw(self._cumulative, rng)
         network, kind = self._network, self._task.kind
         picture, mask = vary(self._pictures[chosen], self._masks[chosen], network.recipe.variation, rng)
         known = {**self._fitted, network.start: picture}
         if kind.scores is not None and mask is not None:
             known[kind.scores] = mask
         stages = Stages(known)
-        model_input = stages[network.input]
-        if model_input.shape[0] > model_input.shape[1]:
-            model_input = model_input.swapaxes(0, 1)
         if mask is None:
             mask = np.full((MAP_SIDE, MAP_SIDE), UNKNOWN)
         elif not self._segmenting:
-            if network.input.box is not None and network.input.box is not kind.frame.box:
+            if network.input.box is not None and network.input.box not in (kind.frame.box, network.start.box):
                 mask = geometry.cut(mask, stages[network.input.box])
             mask = geometry.resize(mask, MAP_SIDE, MAP_SIDE)
         subtype = self._samples[chosen].subtype
         subtype_index = self._task.subtypes.index(subtype) if subtype else UNKNOWN
         return (
-            np.ascontiguousarray(np.atleast_3d(model_input)),
+            model_input(self._task, stages[network.input]),
             self._labels[chosen],
             subtype_index,
             mask.astype(np.int8),
         )
+
+
+class TrunkExamples:
+    """The same stream for a trunk that learns several questions from several data sets.
+
+    `prior` is the log odds of each output against none, among the draws that teach its question.
+    """
+
+    def __init__(
+        self, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], seed: int
+    ) -> None:
+        self._network, self._seed = network, seed
+        questions, weights = network.recipe.questions, _draw_shares(samples)
+        self._cumulative = weights.cumsum()
+        self._pictures, self._regions = [], []
+        for sample in samples:
+            stages = stages_of(sample)
+            self._pictures.append(stages[network.start])
+            self._regions.append(_regions(sample, questions, stages[ORIGINAL].shape))
+        blocks = [np.array([_target(sample, each) for sample in samples], np.float32) for each in questions]
+        self._targets = np.hstack(blocks)
+        priors = []
+        for block in blocks:
+            taught = block[:, 0] != UNKNOWN
+            shares = weights[taught] @ block[taught]
+            priors.append(np.log((shares + 1e-6) / (weights[taught].sum() - shares.sum() + 1e-6)))
+        self.prior = np.concatenate(priors)
+
+    def __getitem__(self, index: int) -> tuple[Array, Array, Array, Array]:
+        """A model input, each output's target, a region, and the outputs whose evidence lies in it."""
+        rng = np.random.default_rng([self._seed, index])
+        chosen, network = _draw(self._cumulative, rng), self._network
+        region, located = self._regions[chosen][rng.integers(len(self._regions[chosen]))]
+        picture, moved = vary(self._pictures[chosen], region, network.recipe.variation, rng)
+        assert moved is not None
+        picture = np.atleast_3d(Stages({network.start: picture})[network.input])
+        targets = self._targets[chosen]
+        return picture, targets, moved, located & (targets > 0)
+
+
+def _draw_shares(samples: Sequence[Sample]) -> Array:
+    """Rare pairs of source and label are drawn more often, by the square root of their rarity."""
+    counts = Counter((sample.source, label) for sample in samples for label in sample.labels)
+    weights = np.array([min(counts[s.source, label] for label in s.labels) ** -0.5 for s in samples])
+    shares: Array = weights / weights.sum()
+    return shares
+
+
+def _draw(cumulative: Array, rng: Generator) -> int:
+    return min(int(cumulative.searchsorted(rng.random())), len(cumulative) - 1)
+
+
+def _target(sample: Sample, question: Question) -> tuple[float, ...]:
+    keys = {sample.source, *sample.labels, *(f"{sample.source} {label}" for label in sample.labels)}
+    fitting = (shares for key, shares in question.targets.items() if key in keys)
+    return next(fitting, (UNKNOWN,) * len(question.outputs))
+
+
+def _regions(
+    sample: Sample, questions: Sequence[Question], shape: tuple[int, ...]
+) -> list[tuple[Array, Array]]:
+    """Coarse masks of where the evidence lies, each with the outputs that it holds for."""
+
+    def filled(boxes: Sequence[Array]) -> Array:
+        mask = np.zeros((MAP_SIDE, MAP_SIDE), bool)
+        for top, left, bottom, right in np.array(boxes).clip(0, 1) * MAP_SIDE:
+            mask[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
+        return mask
+
+    if findings := sorted({box.finding for box in sample.boxes}):
+        return [
+            (
+                filled([box.fractions(shape) for box in sample.boxes if box.finding == finding]),
+                np.array([finding in each.boxes for each in questions for _ in each.outputs]),
+            )
+            for finding in findings
+        ]
+    region = filled([_MIDDLE])
+    if (mask := sample.mask()) is not None and mask.any():
+        # The hull, because lung masks leave out the dense disease that is the evidence.
+        coarse = geometry.resize(mask, MAP_SIDE, MAP_SIDE).astype(np.uint8)
+        region = cv2.fillConvexPoly(coarse, cv2.convexHull(cv2.findNonZero(coarse)), (1,)) > 0
+    return [(region, np.ones(sum(len(each.outputs) for each in questions), bool))]

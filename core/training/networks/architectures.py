@@ -3,6 +3,7 @@
 A classifier's map is each place's contribution to each logit. A segmenter's is its result.
 """
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -15,6 +16,7 @@ from core.training.networks.trunks import Dino, Trunk
 
 Outputs = dict[str, Tensor]
 
+_MIRRORS = [(), (-1,), (-2,), (-2, -1)]
 _CENTRED_GAIN = 3
 """Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
 
@@ -49,6 +51,27 @@ class Pooled(nn.Module):
         weights = gate.sigmoid() + 0.02
         local = local * weights / weights.mean((2, 3), keepdim=True)
         return {"logits": local.mean((2, 3)), "map": local, "gate": gate}
+
+
+class Localising(nn.Module):
+    """A trunk whose logits are a soft maximum over places, so that one small finding can decide.
+
+    Its map is each place's term in that maximum.
+    """
+
+    def __init__(self, trunk: Trunk, width: int, outputs: int) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.centre = nn.BatchNorm2d(width, affine=False)
+        self.dropout = nn.Dropout2d(0.1)
+        self.head = nn.Conv2d(width, outputs, 1)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """Logits and their map."""
+        local = self.head(self.dropout(self.centre(self.trunk(pictures)[-1]))).float()
+        pooled = local.logsumexp((2, 3)) - math.log(local.shape[2] * local.shape[3])
+        return {"logits": pooled * _CENTRED_GAIN, "map": local.exp()}
 
 
 class CnnLstm(nn.Module):
@@ -125,12 +148,17 @@ class Describer(nn.Module):
 
     def __init__(self, shape: tuple[int, int]) -> None:
         super().__init__()
-        self.trunk = Dino(shape, adapted=False)
+        self.trunk = Dino(shape, "frozen")
 
     def forward(self, pictures: Tensor) -> Outputs:
         """The summary, and the patch tokens as a map."""
         token, patches = self.trunk(pictures)
         return {"features": torch.cat([token, patches.mean((2, 3))], 1), "map": patches}
+
+
+def mirrored(pictures: Tensor, flips: int) -> list[Tensor]:
+    """A batch of pictures, followed by its mirrored copies."""
+    return [pictures.flip([axis - 1 for axis in axes]) if axes else pictures for axes in _MIRRORS[:flips]]
 
 
 class Mirrored(nn.Module):
@@ -139,12 +167,11 @@ class Mirrored(nn.Module):
     def __init__(self, network: nn.Module, flips: int) -> None:
         super().__init__()
         self.network = network
-        self.axes = [(), (-1,), (-2,), (-2, -1)][:flips]
+        self.axes = _MIRRORS[:flips]
 
     def forward(self, picture: Tensor) -> Outputs:
         """The mean outputs, with each map mirrored back."""
-        copies = [picture.flip([axis - 1 for axis in axes]) if axes else picture for axes in self.axes]
-        outputs: Outputs = self.network(torch.cat(copies))
+        outputs: Outputs = self.network(torch.cat(mirrored(picture, len(self.axes))))
         if "map" in outputs:
             maps = zip(outputs["map"], self.axes, strict=True)
             outputs["map"] = torch.stack([each.flip(axes) if axes else each for each, axes in maps])
@@ -155,8 +182,12 @@ ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
     "vgg16": lambda classes, _: Pooled(trunks.vgg16(), 512, classes),
     "inception": lambda classes, _: Pooled(trunks.inception(), 2048, classes),
     "dinov2-thinned": lambda classes, shape: Pooled(
-        Dino(shape, adapted=True), 384, classes, gated=True, centred=True
+        Dino(shape, "adapted"), 384, classes, gated=True, centred=True
     ),
+    "dinov2-tuned": lambda classes, shape: Pooled(
+        Dino(shape, "tuned"), 384, classes, gated=True, centred=True
+    ),
+    "dinov2-localising": lambda classes, shape: Localising(Dino(shape, "tuned"), 384, classes),
     "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
     "mobilenet-large": lambda classes, _: Pooled(trunks.mobilenet_large(), 960, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),

@@ -21,6 +21,7 @@ from torch import nn
 from core.support.types import Array
 from core.training.networks.architectures import Mirrored
 from core.training.networks.rounding import is_coded
+from core.training.networks.trunks import ADAPTER_RANK
 
 _INPUT = "picture"
 _SMALLEST_HALVED = 256
@@ -43,7 +44,7 @@ def export(
         if not weight.requires_grad and name.endswith("weight") and weight.ndim > 1
     }
     if integer:
-        graph = _to_integer(graph, batches, frozen)
+        graph = _to_integer(graph, batches)
     _shrink_weights(graph.graph)
     shared = _move_out(graph.graph, frozen)
     return graph.SerializeToString(), shared
@@ -79,16 +80,14 @@ def _signature(codes: Array) -> tuple[int, int]:
     return codes.size, int(np.abs(codes, dtype=np.int16).sum())
 
 
-def _to_integer(
-    model: onnx.ModelProto, batches: list[Array], frozen: set[tuple[int, int]]
-) -> onnx.ModelProto:
+def _to_integer(model: onnx.ModelProto, batches: list[Array]) -> onnx.ModelProto:
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
     products = [
         node.name
         for node in model.graph.node
         if node.op_type == "MatMul"
         and node.input[1] in weights
-        and _signature(_codes(numpy_helper.to_array(weights[node.input[1]]), 1)[0]) in frozen
+        and min(weights[node.input[1]].dims) > ADAPTER_RANK
     ]
 
     class Reader(quantization.CalibrationDataReader):  # type: ignore[misc]

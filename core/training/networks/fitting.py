@@ -3,9 +3,13 @@
 import hashlib
 import math
 import os
+import re
+import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,13 +23,15 @@ from tqdm import tqdm
 
 from core.processing.steps import Stages
 from core.support.files import replacing
+from core.support.types import Array
 from core.tasks.declaration import Network, Task
 from core.tasks.recipe import Recipe
 from core.training.dataset import Sample
-from core.training.examples import UNKNOWN, Examples
-from core.training.networks.architectures import ARCHITECTURES, Outputs
+from core.training.examples import Examples, TrunkExamples, model_input
+from core.training.networks import losses
+from core.training.networks.architectures import ARCHITECTURES, mirrored
 from core.training.networks.rounding import is_coded, snap
-from core.training.networks.trunks import Dino
+from core.training.networks.trunks import BLOCKS, Dino
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
@@ -41,7 +47,8 @@ class Run:
     checkpoints: Path
     seed: int = 0
     epochs: int | None = None
-    loaders: int = min(8, (os.cpu_count() or 1) // 4)
+    # Loaders are forked, because steps hold closures, which cannot be sent to a new process.
+    loaders: int = min(8, (os.cpu_count() or 1) // 4) if sys.platform == "linux" else 0
 
 
 def fit(
@@ -54,34 +61,22 @@ def fit(
         samples = [s for s in samples if s.mask_path and s.label not in task.kind.unoutlined]
     samples = [s for s in samples if s.source in network.sources or not network.sources]
     shape = sorted(stages_of(samples[0])[network.input].shape[:2])
-    batch = min(recipe.batch, max(2, len(samples)))
-    steps = math.ceil((run.epochs or recipe.epochs) * len(samples) / batch)
+    batch, steps = _schedule(recipe, len(samples), run)
     torch.manual_seed(run.seed)
-    model = ARCHITECTURES[recipe.architecture](len(task.labels) + len(task.subtypes), (shape[0], shape[1]))
+    outputs = len(recipe.outputs) or len(task.labels) + len(task.subtypes)
+    model = ARCHITECTURES[recipe.architecture](outputs, (shape[0], shape[1]))
 
-    settings = [parameter.default for step in network.input.chain() for parameter in step.parameters]
-    identity = (
-        recipe.architecture,
-        recipe.variation,
-        recipe.learning_rate,
-        recipe.smallest,
-        batch,
-        steps,
-        shape,
-        settings,
-        run.seed,
-    )
-    digest = hashlib.sha256(repr(identity).encode())
-    for sample in samples:
-        digest.update(f"{sample.label} {sample.subtype}".encode())
-        digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
-    path = run.checkpoints / f"{task.name}.{network.name}.{digest.hexdigest()[:10]}.pt"
+    path = checkpoint(task, network, samples, shape, run)
     saved: dict[str, Any] = (
         torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
     )
     model.load_state_dict(saved["weights"], strict=False)
     if saved["step"] < steps:
-        examples = Examples(task, network, samples, stages_of, run.seed)
+        examples = (
+            TrunkExamples(network, samples, stages_of, run.seed)
+            if recipe.questions
+            else Examples(task, network, samples, stages_of, run.seed)
+        )
         draws = range(saved["step"] * batch, steps * batch)
         loader = DataLoader(
             cast("Dataset[Any]", examples),
@@ -89,6 +84,8 @@ def fit(
             sampler=draws,
             num_workers=run.loaders,
             worker_init_fn=_single_threaded,
+            multiprocessing_context="fork" if run.loaders else None,
+            pin_memory=_device() == "cuda",
         )
         bar = tqdm(
             loader,
@@ -98,7 +95,7 @@ def fit(
             unit="step",
             mininterval=1,
         )
-        _descend(model, bar, examples.label_shares, recipe, saved, path, run.seed)
+        _descend(model, bar, examples.prior, recipe, saved, path, run.seed)
         final = {
             name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()
         }
@@ -107,28 +104,100 @@ def fit(
     return model.eval()
 
 
+def held_out_logits(
+    task: Task,
+    network: Network,
+    fitted: Sequence[Sample],
+    held: Sequence[Sample],
+    stages_of: Callable[[Sample], Stages],
+    run: Run,
+) -> Array:
+    """The logits of some samples from a network fitted to others. They are kept beside the checkpoints."""
+    shape = sorted(stages_of(held[0])[network.input].shape[:2])
+    whole = checkpoint(task, network, fitted, shape, run)
+    path = whole.with_suffix(f".{_digest(network.recipe.flips, held)}.npy")
+    if not path.exists():
+        model, rows = fit(task, network, fitted, stages_of, run).to(device := _device()), []
+        for batch in batched(held, network.recipe.batch, strict=False):
+            pictures = np.stack([model_input(task, stages_of(sample)[network.input]) for sample in batch])
+            with torch.no_grad(), mixed_precision(device):
+                copies = mirrored(torch.from_numpy(pictures).to(device), network.recipe.flips)
+                rows.append(torch.stack([model(copy)["logits"] for copy in copies]).mean(0).cpu())
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.save(file, torch.cat(rows).numpy())
+        whole.unlink()
+    logits: Array = np.load(path)
+    return logits
+
+
+def checkpoint(task: Task, network: Network, samples: Sequence[Sample], shape: list[int], run: Run) -> Path:
+    """The file of a fit, named after everything that decides its outcome."""
+    recipe = network.recipe
+    settings = [parameter.default for step in network.input.chain() for parameter in step.parameters]
+    identity = (
+        recipe.architecture,
+        recipe.variation,
+        recipe.learning_rate,
+        recipe.smallest,
+        *_schedule(recipe, len(samples), run),
+        shape,
+        settings,
+        run.seed,
+        *([recipe.layer_decay] if recipe.layer_decay < 1 else []),
+        *recipe.questions,
+    )
+    return run.checkpoints / f"{task.name}.{network.name}.{_digest(identity, samples)}.pt"
+
+
+def _digest(identity: object, samples: Sequence[Sample]) -> str:
+    digest = hashlib.sha256(repr(identity).encode())
+    for sample in samples:
+        digest.update(f"{sample.label} {sample.subtype}{sample.boxes or ''}".encode())
+        digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
+    return digest.hexdigest()[:10]
+
+
+def _schedule(recipe: Recipe, count: int, run: Run) -> tuple[int, int]:
+    """The size of a batch, and the number of steps."""
+    batch = min(recipe.batch, max(2, count))
+    return batch, math.ceil((run.epochs or recipe.epochs) * count / batch)
+
+
+def _device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _rate(name: str, recipe: Recipe) -> float:
+    """The peak learning rate of the weight with this name."""
+    if name.startswith("head"):
+        return max(recipe.learning_rate, _HEAD_LEARNING_RATE)
+    block = re.search(r"blocks\.(\d+)", name)
+    return recipe.learning_rate * recipe.layer_decay ** (BLOCKS - 1 - int(block[1]) if block else 0)
+
+
 def _descend(
     model: nn.Module,
     batches: Any,
-    label_shares: Any,
+    log_prior: Array,
     recipe: Recipe,
     saved: dict[str, Any],
     path: Path,
     seed: int,
 ) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    model.to(device).train()
+    model.to(device := _device()).train()
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            rate = max(recipe.learning_rate, _HEAD_LEARNING_RATE if name.startswith("head") else 0)
-            groups.setdefault((rate, 0.05 if weight.ndim > 1 else 0), []).append(weight)
+            groups.setdefault((_rate(name, recipe), 0.05 if weight.ndim > 1 else 0), []).append(weight)
     optimiser = torch.optim.AdamW(
         [{"params": weights, "weight_decay": decay} for (_, decay), weights in groups.items()], fused=True
     )
     if "optimiser" in saved:
         optimiser.load_state_dict(saved["optimiser"])
-    prior = torch.tensor(np.log(label_shares + 1e-6), dtype=torch.float32, device=device)
+    prior = torch.tensor(log_prior, dtype=torch.float32, device=device)
+    loss: Callable[..., Tensor] = (
+        partial(losses.of_trunk, recipe.questions) if recipe.questions else losses.of_network
+    )
     trained = [weight for weights in groups.values() for weight in weights]
     coded = [weight for weight in trained if is_coded(weight.shape)]
     rounded, last_saved = False, time.monotonic()
@@ -148,7 +217,7 @@ def _descend(
         with mixed_precision(device):
             outputs = model(_grown(pictures, recipe.smallest, done))
         optimiser.zero_grad()
-        torch.autograd.backward(_loss(outputs, prior, *targets))
+        torch.autograd.backward(loss(outputs, prior, *targets))
         for large in coded if rounded else ():
             large.grad = None
         nn.utils.clip_grad_norm_(trained, 2)
@@ -168,27 +237,6 @@ def _grown(pictures: Tensor, smallest: float, done: float) -> Tensor:
         pictures.permute(0, 3, 1, 2).float(), size, mode="bilinear", antialias=True
     )
     return small.permute(0, 2, 3, 1)
-
-
-def _loss(outputs: Outputs, prior: Tensor, labels: Tensor, subtypes: Tensor, masks: Tensor) -> Tensor:
-    masks = masks[:, None].float()
-    if "logits" not in outputs:
-        inside = outputs["map"].sigmoid()
-        overlap = (2 * (inside * masks).sum((2, 3)) + 20) / ((inside + masks).sum((2, 3)) + 20)
-        return functional.binary_cross_entropy_with_logits(outputs["map"], masks) + 1 - overlap.mean()
-    logits, extra = outputs["logits"].float().tensor_split([len(prior)], dim=1)
-    # Adding the log prior here leaves logits that treat the classes as equally common.
-    loss = functional.cross_entropy(logits + prior, labels, label_smoothing=0.02)
-    if extra.shape[1]:
-        loss = loss + functional.cross_entropy(extra, subtypes, ignore_index=UNKNOWN, reduction="sum") / len(
-            labels
-        )
-    if "gate" in outputs:
-        target = functional.adaptive_avg_pool2d(masks, outputs["gate"].shape[2:])  # type: ignore[arg-type]
-        loss = loss + functional.binary_cross_entropy_with_logits(
-            outputs["gate"], target, (target >= 0).float()
-        )
-    return loss
 
 
 def mixed_precision(device: str) -> torch.autocast:

@@ -5,7 +5,7 @@ rounded to 8 bits before training, which makes storing them in 8 bits lossless.
 """
 
 import logging
-from typing import Any
+from typing import Any, Literal
 
 import timm
 import torch
@@ -24,8 +24,9 @@ STARTING_POINTS = {
 }
 
 ADAPTER_RANK = 32
-ADAPTED_BLOCKS = 4
-"""Tuning only the last of DINOv2's twelve blocks halves the cost of a training step."""
+BLOCKS = 12
+_TRAINED_BLOCKS = {"frozen": 0, "adapted": 4, "tuned": 9}
+"""How many of DINOv2's last blocks change. The first three are generic, and so ship once."""
 
 
 class _FullPrecision(nn.Conv2d):
@@ -106,20 +107,19 @@ class Adapted(nn.Module):
 class Dino(Trunk):
     """DINOv2-small for one input size, with its patch tokens as the feature map.
 
-    While `thinned`, training skips one in every four rows and columns of patches, which nearly
+    A `tuned` one trains its last blocks in full, and an `adapted` one adds low-rank corrections. While
+    the latter is `thinned`, training skips one in every four rows and columns of patches, which nearly
     halves its cost and regularises it. The end of training sees every patch.
     """
 
-    def __init__(self, shape: tuple[int, int], adapted: bool) -> None:
-        super().__init__("dinov2", img_size=shape)
-        self.thinned = True
+    def __init__(self, shape: tuple[int, int], training: Literal["frozen", "adapted", "tuned"]) -> None:
+        super().__init__("dinov2", img_size=shape, drop_path_rate=0.15 if training == "tuned" else 0)
+        self.thinned = training == "adapted"
         self.model.pos_embed.requires_grad_(False)
         self.model.cls_token.requires_grad_(False)
-        fixed = len(self.model.blocks) - ADAPTED_BLOCKS * adapted
+        fixed = BLOCKS - _TRAINED_BLOCKS[training]
         self.freeze(self.model.patch_embed, *self.model.blocks[:fixed])
-        for block in self.model.blocks:
-            block.attn.fused_attn = False  # the fused kernel is the slower one on a CPU
-        for block in self.model.blocks[fixed:]:
+        for block in self.model.blocks[fixed:] if training == "adapted" else ():
             for owner, name in (
                 (block.attn, "qkv"),
                 (block.attn, "proj"),
@@ -132,6 +132,8 @@ class Dino(Trunk):
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """The class token, then the patch tokens as a map."""
         model, grid = self.model, self.model.patch_embed.grid_size
+        for block in model.blocks:
+            block.attn.fused_attn = pictures.is_cuda  # the fused kernel is the slower one on a CPU
         patches = (model.patch_embed(self.normalised(pictures)) + model.pos_embed[:, 1:]).unflatten(1, grid)
         if self.training and self.thinned:
             rows, columns = (torch.arange(side) % 4 != torch.randint(4, ()) for side in grid)

@@ -64,7 +64,7 @@ def test_train_then_evaluate_then_analyze(name, cli, tmp_path):
 def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_path, store, monkeypatch):
     from core.inference.runtime import Session
     from core.support.files import write_files
-    from core.training.networks import fitting
+    from core.training.networks import fitting, losses
     from core.training.networks.export import export
 
     task = task_named("chest-tb")
@@ -81,7 +81,7 @@ def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_p
             task, network, samples, stages, fitting.Run(tmp_path / folder, epochs=6, loaders=0)
         )
 
-    straight, loss, steps = fit("straight"), fitting._loss, []
+    straight, loss, steps = fit("straight"), losses.of_network, []
 
     def interrupting(*arguments):
         steps.append(1)
@@ -90,7 +90,7 @@ def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_p
         return loss(*arguments)
 
     monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(fitting, "_loss", interrupting)
+    monkeypatch.setattr(losses, "of_network", interrupting)
     with pytest.raises(KeyboardInterrupt):
         fit("resumed")
     resumed = fit("resumed")
