@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.inference import perceptron, probe
+from core.inference import heads, perceptron, probe
 from core.inference.heat import heat_map
 from core.inference.input_check import InputCheck
 from core.inference.manifest import softmax
@@ -21,7 +21,7 @@ from core.support.errors import ModelError, describe
 from core.support.once import Once
 from core.support.types import Array
 from core.tasks import task_named, tasks_for
-from core.tasks.declaration import FeatureSet, Machine, Member, Network, Task
+from core.tasks.declaration import FeatureSet, Head, Machine, Member, Network, Task
 
 
 class Inference:
@@ -54,10 +54,14 @@ class Inference:
 
     def outputs(self, task: Task, member: Member) -> dict[str, Array]:
         """A member's raw logits, and its map if it has one."""
+        if isinstance(member, Head):
+            return heads.select(member, self.outputs(task_named(task.kind.home), member.trunk))
         return self._once.get(member, lambda: self.run(task, member, self.stages[member.input]))
 
     def run(self, task: Task, member: Member, model_input: Array) -> dict[str, Array]:
         """A member's outputs for any input of its usual form. Nothing is kept."""
+        if isinstance(member, Head):
+            return heads.select(member, self.run(task_named(task.kind.home), member.trunk, model_input))
         if isinstance(member, Network):
             return self.store.network(task.name, member.name).run(model_input)
         weights = self.store.arrays(task.name, member.name)

@@ -42,6 +42,25 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
+class Head:
+    """A member that reads some outputs of its kind's trunk.
+
+    `outputs` names one for each of the task's labels. None is the reference class, whose logit is 0.
+    """
+
+    name: str
+    title: str
+    trunk: Network
+    outputs: tuple[str | None, ...]
+    published: bool = False
+
+    @property
+    def input(self) -> Step:
+        """The picture that the trunk reads."""
+        return self.trunk.input
+
+
+@dataclass(frozen=True, eq=False)
 class Machine:
     """A member that classifies measured features."""
 
@@ -67,7 +86,7 @@ class Probe:
     published: bool = False
 
 
-Member = Network | Machine | Probe
+Member = Network | Head | Machine | Probe
 
 
 @dataclass(frozen=True)
@@ -93,6 +112,8 @@ class Kind:
         The default segmentation; its look names what it outlines.
     scores, segmenter
         The supplied logits of a learned segmentation, and the network that gives them.
+    trunk
+        The network whose outputs the heads of all its tasks read. Its file lies in the home folder.
     unoutlined
         Labels whose images have nothing to outline.
     modalities
@@ -118,6 +139,7 @@ class Kind:
     mask: Step
     scores: Step | None = None
     segmenter: Network | None = None
+    trunk: Network | None = None
     unoutlined: tuple[str, ...] = ()
     modalities: tuple[str, ...] = ()
     foreign_tags: tuple[str, ...] = ()
@@ -178,7 +200,7 @@ class Task:
     alarms: tuple[Alarm, ...]
     members: tuple[Member, ...]
     views: tuple[Step, ...]
-    paper: Paper
+    paper: Paper | None
     data: str
     not_assessed: str
     known_failures: tuple[str, ...]

@@ -8,7 +8,7 @@ from core.support.release import release
 
 Add = Callable[..., object]
 
-TASKS = "chest-tb, chest-covid, skin-lesion, brain-tumor or endometrium"
+TASKS = "chest-tb, chest-covid, chest-findings, skin-lesion, brain-tumor or endometrium"
 
 
 class Version(argparse.Action):
