@@ -1,0 +1,1 @@
+"""The DICOM protocol (PS3.7 and PS3.8), on pynetdicom."""
