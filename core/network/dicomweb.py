@@ -56,7 +56,9 @@ class _Adapter(HTTPAdapter):
         self.last = response = super().send(request, *arguments, **options)
         if response.is_redirect:
             response.close()
-            raise NetworkError(f"{self._peer} redirects elsewhere, which is not followed; give its own address")
+            raise NetworkError(
+                f"{self._peer} redirects elsewhere, which is not followed; give its own address"
+            )
         self.unclaimed_bytes = 0
         response.iter_content = partial(self._bounded, response)  # type: ignore[method-assign, assignment]
         return response
@@ -103,7 +105,11 @@ class WebClient:
                 yield client
             except requests.HTTPError as error:
                 raise NetworkError(f"{peer} answered {_in_words(_status(error))}") from error
-            except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError) as error:
+            except (
+                requests.ConnectionError,
+                requests.Timeout,
+                requests.exceptions.ChunkedEncodingError,
+            ) as error:
                 raise NetworkError(f"the connection to {peer} failed: {cause_of(error)}") from error
             except NetworkError:
                 raise

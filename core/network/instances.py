@@ -106,11 +106,11 @@ def is_whole(tags: Dataset) -> bool:
     return any(keyword in tags for keyword in _PIXELS)
 
 
-def write_whole(path: Path, content: bytes, *, durable: bool) -> None:
+def write_whole(path: Path, content: bytes, *, durable: bool, spare_bytes: int = SPARE_BYTES) -> None:
     """Write a file that appears whole or not at all. A `durable` one then outlasts a power cut."""
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        if shutil.disk_usage(path.parent).free < len(content) + SPARE_BYTES:
+        if shutil.disk_usage(path.parent).free < len(content) + spare_bytes:
             raise RefusalError(StoreStatus.OUT_OF_RESOURCES, "the disk is full")
         with replacing(path) as temporary, temporary.open("wb") as file:
             file.write(content)

@@ -81,7 +81,10 @@ class Outgoing(NamedTuple):
         if path.stat().st_size > MOST_BYTES:
             raise UnreadableImageError(f"it is larger than {MOST_BYTES >> 20} MiB")
         tags = _read(path, header_only=True)
-        sop_class, syntax = UID(text_of(tags, "SOPClassUID")), UID(text_of(tags.file_meta, "TransferSyntaxUID"))
+        sop_class, syntax = (
+            UID(text_of(tags, "SOPClassUID")),
+            UID(text_of(tags.file_meta, "TransferSyntaxUID")),
+        )
         if not (sop_class.is_valid and syntax.is_transfer_syntax and text_of(tags, "SOPInstanceUID")):
             raise UnreadableImageError("it lacks a SOP class, an instance UID or a known transfer syntax")
         return cls(path, sop_class, syntax)

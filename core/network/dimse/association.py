@@ -124,13 +124,17 @@ def associated(
     association.release()
 
 
-def _failure(peer: DimsePeer, association: Association, opened: list[float], causes: list[str]) -> NetworkError:
+def _failure(
+    peer: DimsePeer, association: Association, opened: list[float], causes: list[str]
+) -> NetworkError:
     if association.is_rejected and (reply := association.acceptor.primitive):
         words = _REJECTIONS.get((reply.result_source or 0, reply.diagnostic or 0), "check both AE titles")
         return NetworkError(f"{peer} rejected the association: {words.format(peer=peer)}")
     if association.rejected_contexts:
         return NotOfferedError(f"{peer} does not offer this service to {peer.own_title}")
     if opened and time.monotonic() - opened[0] >= CONNECT_SECONDS:
-        return NetworkError(f"{peer} took the connection but did not answer; check that the port is for DICOM")
+        return NetworkError(
+            f"{peer} took the connection but did not answer; check that the port is for DICOM"
+        )
     cause = causes[0] if causes and peer.tls else "check that the port is for DICOM, and whether it needs TLS"
     return NetworkError(f"{peer} closed the connection: {cause}")

@@ -99,7 +99,9 @@ class DimseClient:
             return
         usual = [str(each.abstract_syntax) for each in StoragePresentationContexts]
         yield from _in_batches([_context(each) for each in dict.fromkeys([*_OFTEN_COMPRESSED, *usual])])
-        yield from _in_batches([_context(each, offer) for each in _OFTEN_COMPRESSED for offer in syntaxes[1:]])
+        yield from _in_batches(
+            [_context(each, offer) for each in _OFTEN_COMPRESSED for offer in syntaxes[1:]]
+        )
 
     def _get(self, retrieval: Retrieval, contexts: list[PresentationContext], handler: Handler) -> None:
         classes = dict.fromkeys(str(each.abstract_syntax) for each in contexts)
@@ -118,7 +120,9 @@ class DimseClient:
             endpoint = Endpoint(port, association.requestor.address, peer.own_title, (archive,), peer.tls)
             with listening(endpoint, [handler]):
                 identifier = _identifier({"StudyInstanceUID": retrieval.study_uid})
-                self._follow(association, association.send_c_move(identifier, peer.own_title, _MOVE), retrieval)
+                self._follow(
+                    association, association.send_c_move(identifier, peer.own_title, _MOVE), retrieval
+                )
 
     def _follow(
         self, association: Association, replies: Iterable[tuple[Dataset, object]], retrieval: Retrieval
@@ -184,7 +188,9 @@ class DimseClient:
 
     def _refusal(self, what: str, reply: Dataset) -> NetworkError:
         comment = text_of(reply, "ErrorComment")
-        return _RefusedError(f"{self.peer} refused {what} (status {reply.Status:04X}{comment and f': {comment!r}'})")
+        return _RefusedError(
+            f"{self.peer} refused {what} (status {reply.Status:04X}{comment and f': {comment!r}'})"
+        )
 
 
 class _RefusedError(NetworkError):
@@ -200,7 +206,9 @@ def _in_batches(contexts: list[PresentationContext]) -> Iterator[list[Presentati
 
 
 def _accepted(association: Association, sop_class: str) -> set[uid.UID]:
-    return {each.transfer_syntax[0] for each in association.accepted_contexts if each.abstract_syntax == sop_class}
+    return {
+        each.transfer_syntax[0] for each in association.accepted_contexts if each.abstract_syntax == sop_class
+    }
 
 
 def _not_taken(file: Outgoing) -> Receipt:
@@ -222,4 +230,6 @@ def _decompress(tags: Dataset) -> None:
     try:
         tags.decompress(generate_instance_uid=False, decoding_plugin=plugin)
     except Exception as error:  # each codec has errors of its own
-        raise UnreadableImageError("the archive takes it only uncompressed, and it cannot be decoded") from error
+        raise UnreadableImageError(
+            "the archive takes it only uncompressed, and it cannot be decoded"
+        ) from error

@@ -136,7 +136,9 @@ def _screen(endpoint: Endpoint, event: evt.Event) -> tuple[int, str] | None:
     offered: dict[uid.UID, list[uid.UID]] = {}
     for each in request.presentation_context_definition_list:
         if each.abstract_syntax and each.abstract_syntax in _CLASSES:
-            offered.setdefault(each.abstract_syntax, []).extend(filter(_SYNTAXES.__contains__, each.transfer_syntax))
+            offered.setdefault(each.abstract_syntax, []).extend(
+                filter(_SYNTAXES.__contains__, each.transfer_syntax)
+            )
     event.assoc.acceptor.supported_contexts = [
         build_context(sop_class, list(syntaxes or UNCOMPRESSED)) for sop_class, syntaxes in offered.items()
     ]

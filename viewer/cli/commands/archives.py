@@ -6,7 +6,15 @@ from argparse import Namespace
 
 from core.network.client import client_for
 from core.network.credentials import SYSTEMD_CREDENTIAL, remove_archive, save_archive
-from core.network.peers import DimsePeer, Peer, WebPeer, checked_name, parse_address, peer_named, saved_archives
+from core.network.peers import (
+    DimsePeer,
+    Peer,
+    WebPeer,
+    checked_name,
+    parse_address,
+    peer_named,
+    saved_archives,
+)
 from core.support.errors import UsageError
 from viewer.cli.arguments import Add, add_flags
 from viewer.cli.peers import add_connection, add_move_port, with_options
@@ -16,11 +24,21 @@ _ARGUMENTS = {"list": (), "add": ("NAME", "ADDRESS"), "test": ("PEER",), "remove
 
 def add_arguments(add: Add) -> None:
     """The command's options."""
-    add("action", nargs="?", default="list", choices=_ARGUMENTS, help="list, add NAME ADDRESS, test PEER or remove NAME")
+    add(
+        "action",
+        nargs="?",
+        default="list",
+        choices=_ARGUMENTS,
+        help="list, add NAME ADDRESS, test PEER or remove NAME",
+    )
     add("words", nargs="*", metavar="ARGUMENT", help="an ADDRESS is TITLE@HOST:PORT, or a DICOMweb address")
     add_connection(add)
     add_move_port(add)
-    add("--user", default="", help="DICOMweb: sign in as this user; the password is asked for, or read from a pipe")
+    add(
+        "--user",
+        default="",
+        help="DICOMweb: sign in as this user; the password is asked for, or read from a pipe",
+    )
     add_flags(
         add,
         token="DICOMweb: sign in with a bearer token, which is asked for, or read from a pipe",
@@ -35,7 +53,10 @@ def run(options: Namespace) -> int:
             for name, peer in (archives := saved_archives()).items():
                 print(f"{name}\t{peer}{_details(peer)}")
             if not archives:
-                print("No archive is saved. Add one with `consilium archives add NAME ADDRESS`.", file=sys.stderr)
+                print(
+                    "No archive is saved. Add one with `consilium archives add NAME ADDRESS`.",
+                    file=sys.stderr,
+                )
         case "add", [name, address]:
             checked_name(name)
             save_archive(name, *_signed_in(parse_address(address), options))
@@ -70,7 +91,11 @@ def _signed_in(peer: Peer, options: Namespace) -> tuple[Peer, str]:
 
 def _details(peer: Peer) -> str:
     if isinstance(peer, DimsePeer):
-        notes = [f"as {peer.own_title}", peer.move_port and f"C-MOVE to port {peer.move_port}", peer.tls and "TLS"]
+        notes = [
+            f"as {peer.own_title}",
+            peer.move_port and f"C-MOVE to port {peer.move_port}",
+            peer.tls and "TLS",
+        ]
     else:
         notes = [peer.user and f"as {peer.user}", peer.token and "with a token"]
     return "".join(f"\t{note}" for note in notes if note)

@@ -45,4 +45,6 @@ def run(options: Namespace) -> int:
 
 def _line(study: Study) -> str:
     words = (study.study_uid, study.date, study.patient_name, study.patient_id, study.accession_number)
-    return "\t".join(printable(each) or "-" for each in (*words, "/".join(study.modalities), study.description))
+    return "\t".join(
+        printable(each) or "-" for each in (*words, "/".join(study.modalities), study.description)
+    )

@@ -28,7 +28,9 @@ def run(options: Namespace) -> int:
         raise UsageError(f"there are no DICOM files in {', '.join(map(str, options.paths))}")
     stored = 0
     try:
-        for receipt in tqdm(send(peer, files), total=len(files), unit="file", delay=1, leave=False, disable=None):
+        for receipt in tqdm(
+            send(peer, files), total=len(files), unit="file", delay=1, leave=False, disable=None
+        ):
             stored += receipt.stored
             if receipt.remark:
                 tqdm.write(printable(f"{receipt.path}: {receipt.remark}"), sys.stderr)

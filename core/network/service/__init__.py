@@ -1,0 +1,1 @@
+"""The unattended service: receive, score and send, with every step recorded in a stored queue."""
