@@ -88,7 +88,7 @@ def _heat_maps(task: Task) -> list[Step]:
     binary = len(task.findings) == 2 and not independent
     leading = _heat(task, "heatmap", task.title.lower(), task.alarms[0].name if binary else "its answer")
     explanation = "The heat map alone, from black for no evidence to white for a score of 1."
-    alone = Step("evidence", "Evidence", explanation, _in_grey, (leading, common.ORIGINAL), gives="grey")
+    alone = Step("evidence", "Evidence", explanation, _in_grey, (leading, common.ORIGINAL), gives="grey", resizes=True)
     named = {label: words.lower() for label, words in task.labels.items() if independent}
     return [
         leading,

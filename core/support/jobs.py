@@ -11,12 +11,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 _MOST_THREADS = 8
 """Each thread holds a decoded image, so memory and not the CPU bounds a large machine."""
 
@@ -115,7 +112,7 @@ class Workers:
         for thread in self._threads:
             thread.start()
 
-    def submit(
+    def submit[T](
         self,
         stamp: Stamp,
         priority: Priority,
@@ -184,7 +181,7 @@ class Latest:
         self._stamp, self._busy = Stamp(), False
         self._next: Callable[[], None] | None = None
 
-    def submit(
+    def submit[T](
         self,
         parent: Stamp,
         work: Callable[[], T],

@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+_MISSING: Any = object()
 
 
 class Once:
@@ -17,12 +17,12 @@ class Once:
         self._values: dict[Hashable, Any] = dict(known or {})
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """The entry for `key`. A failure is not kept, so the next caller tries again."""
         with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._values:
-                self._values[key] = compute()
-            value: T = self._values[key]
+            value: T = self._values.get(key, _MISSING)
+            if value is _MISSING:
+                self._values[key] = value = compute()
             return value
 
     def peek(self, key: Hashable) -> Any:
@@ -32,3 +32,4 @@ class Once:
     def drop(self, key: Hashable) -> None:
         """Forget an entry."""
         self._values.pop(key, None)
+        self._locks.pop(key, None)

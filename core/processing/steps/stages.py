@@ -1,4 +1,4 @@
-"""Run steps on one image, each at most once."""
+"""The one runner of step graphs, for the views, the models and the lab."""
 
 from collections.abc import Callable, Mapping
 
@@ -28,6 +28,10 @@ class Stages:
 
     def __getitem__(self, step: Step) -> Array:
         return self._results.get(step, lambda: self._compute(step))
+
+    def forget(self, step: Step) -> None:
+        """Free the result of a step that will not be asked for again."""
+        self._results.drop(step)
 
     def _compute(self, step: Step) -> Array:
         if step.function is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.inference.pipeline import Inference
-from core.inference.verdict import member_answer
+from core.inference.thresholds import thresholds_in_force
 from core.io import Image
 from core.processing.methods import contrast, geometry
 from core.processing.steps import Parameter
@@ -38,10 +38,9 @@ def predict(runner: ChainRunner, chain: Chain, task: Task) -> list[Prediction]:
     for member, logits in altered.items():
         calibration = manifest.calibrations[member.name]
         opened = dict(zip(task.labels, calibration.apply(real.outputs(task, member)["logits"]), strict=True))
-        finding, share, words = member_answer(task, manifest.thresholds, opened)
-        shown = finding if words else task.findings[1]
-        now = calibration.apply(logits)[task.columns(shown.labels)].sum()
-        predictions.append(Prediction(member, words or task.alarms[0].name, float(share), float(now)))
+        score = task.rule.leading(thresholds_in_force(real.store, task), opened)
+        now = calibration.apply(logits)[task.columns(score.labels)].sum()
+        predictions.append(Prediction(member, score.name, float(score.value), float(now)))
     return predictions
 
 

@@ -1,10 +1,10 @@
 """Chains kept by name: each paper's, and the user's own as JSON files in the per-user folder."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from core.session.lab.chain import MOST_LINKS, OPERATIONS, Chain, Link
 from core.support.errors import ConsiliumError, UsageError
@@ -16,6 +16,26 @@ from core.tasks.declaration import Task
 FORMAT = 1
 _NAME = re.compile(r"\w[\w .,+()-]{0,59}")
 _MOST_BYTES = 1 << 20
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _SavedLink(msgspec.Struct):
+    """`added` names the operation of a step that the view does not have of its own."""
+
+    id: str
+    added: str | None
+    inputs: tuple[str, ...]
+    on: bool
+    set: dict[str, int | float]
+
+
+class _Preset(_Versioned):
+    task: str | None
+    view: str
+    steps: list[_SavedLink]
 
 
 def of_paper(task: Task) -> Chain:
@@ -36,18 +56,12 @@ def save(name: str, chain: Chain) -> None:
             "a preset's name has up to 60 letters, digits, spaces and hyphens, and is not a paper's"
         )
     steps = [
-        {
-            "id": link.id,
-            "added": link.step.name if link.added else None,
-            "inputs": link.inputs,
-            "on": link.on,
-            "set": link.settings,
-        }
+        _SavedLink(link.id, link.step.name if link.added else None, link.inputs, link.on, link.settings)
         for link in chain.links
     ]
-    fields = {"format": FORMAT, "task": chain.task and chain.task.name, "view": chain.view, "steps": steps}
+    preset = _Preset(FORMAT, chain.task.name if chain.task else None, chain.view, steps)
     home().mkdir(0o700, parents=True, exist_ok=True)
-    write_files(_folder(), {f"{name}.json": json.dumps(fields, indent=1).encode()})
+    write_files(_folder(), {f"{name}.json": msgspec.json.format(msgspec.json.encode(preset))})
 
 
 def load(name: str) -> Chain:
@@ -60,37 +74,32 @@ def load(name: str) -> Chain:
         raise UsageError(f"there is no preset {name!r}; choose from {', '.join(names())}")
     try:
         with path.open("rb") as file:
-            return _chain(json.loads(file.read(_MOST_BYTES)))
+            return _chain(file.read(_MOST_BYTES))
     except ConsiliumError as error:
         raise UsageError(f"the preset {name} cannot be used: {error}") from error
-    except (ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
+    except (msgspec.DecodeError, ValueError, KeyError, StopIteration) as error:
         raise UsageError(f"the preset {name} is damaged, or is not a preset") from error
 
 
-def _chain(fields: dict[str, Any]) -> Chain:
-    if fields["format"] > FORMAT:
+def _chain(content: bytes) -> Chain:
+    if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
         raise UsageError("it is from a newer release of Consilium")
-    base = Chain.of(fields["view"], fields["task"] and task_named(fields["task"]))
+    preset = msgspec.json.decode(content, type=_Preset)
+    base = Chain.of(preset.view, task_named(preset.task) if preset.task else None)
     links: dict[str, Link] = {}
-    for each in fields["steps"]:
-        step = OPERATIONS[each["added"]] if each["added"] else base[each["id"]].step
-        if (
-            len(each["inputs"]) != len(step.inputs)
-            or not set(each["inputs"]) <= set(links)
-            or each["id"] in links
-        ):
+    for each in preset.steps:
+        step = OPERATIONS[each.added] if each.added else base[each.id].step
+        if len(each.inputs) != len(step.inputs) or not set(each.inputs) <= set(links) or each.id in links:
             raise ValueError("its steps do not join up")
-        values = tuple(p.parse(str(each["set"].get(p.name, p.default))) for p in step.parameters)
-        links[each["id"]] = Link(
-            str(each["id"]), step, tuple(each["inputs"]), values, bool(each["on"]), bool(each["added"])
-        )
+        values = tuple(p.parse(str(each.set.get(p.name, p.default))) for p in step.parameters)
+        links[each.id] = Link(each.id, step, each.inputs, values, each.on, each.added is not None)
     if not 0 < len(links) <= MOST_LINKS:
         raise UsageError(f"a chain has from 1 to {MOST_LINKS} steps")
     return replace(base, links=tuple(links.values()))
 
 
 def _papers() -> dict[str, Task]:
-    return {f"paper-{task.name}": task for task in all_tasks()}
+    return {f"paper-{task.name}": task for task in all_tasks() if task.paper}
 
 
 def _folder() -> Path:

@@ -1,4 +1,4 @@
-"""Run a chain on one image. After a change, only the steps that follow it run again."""
+"""Turn an edited chain into a step graph for `Stages` to run. A change reruns only what follows it."""
 
 import time
 from dataclasses import dataclass, replace
@@ -31,6 +31,8 @@ class Stage:
     box: Array
     milliseconds: float
     before: Stage | None
+    node: Step
+    """The step of the graph that gave the result: `step` with its link's inputs and values."""
 
     @property
     def link(self) -> str:
@@ -85,6 +87,7 @@ class ChainRunner:
         self, inference: Inference, side: int | None = None, exact: ChainRunner | None = None
     ) -> None:
         self.inference, self.side, self._exact = inference, side, exact
+        self._stages = inference.experiment()
         self._kept: dict[str, tuple[object, Stage]] = {}
         self.milliseconds = 0.0
         """The time that all its steps have taken."""
@@ -92,7 +95,7 @@ class ChainRunner:
     def limit(self, side: int) -> None:
         """Give a preview another size."""
         if side != self.side:
-            self.side, self._kept = side, {}
+            self.side, self._kept, self._stages = side, {}, self.inference.experiment()
 
     def run(self, chain: Chain, until: str | None = None, inside: bool = True) -> list[Stage]:
         """The stages in order, up to the one with this id. `inside` adds those that steps pass through."""
@@ -110,36 +113,46 @@ class ChainRunner:
 
     def _stage(self, link: Link, inputs: list[Stage], earlier: dict[str, Stage]) -> Stage:
         signature = (link, *inputs)
-        if link.id not in self._kept or self._kept[link.id][0] != signature:
-            self._kept[link.id] = (signature, self._compute(link, inputs, earlier))
-        return self._kept[link.id][1]
+        known, stage = self._kept.get(link.id, (None, None))
+        if stage is None or known != signature:
+            if stage is not None and (stage.before is None or stage.node is not stage.before.node):
+                self._stages.forget(stage.node)
+            self._kept[link.id] = (signature, stage := self._compute(link, inputs, earlier))
+        return stage
+
+    def _node(self, link: Link, inputs: list[Stage]) -> Step:
+        """The link as a step that takes whatever its inputs give, and in a preview shrinks its result."""
+        step, real, side = link.step, self.inference, self.side
+        settings = self._settings(link, inputs[0] if inputs else None)
+
+        def function(*given: Array) -> Array:
+            if step.function is None:
+                result = real.stages[step]
+            else:
+                arrays = (conform(each, wanted.form) for each, wanted in zip(given, step.inputs, strict=True))
+                try:
+                    result = step.function(*arrays, **settings)
+                except (ValueError, IndexError, cv2.error) as error:
+                    raise ConsiliumError(f"{step.title} cannot use what the steps before it give") from error
+            shrinks = side and step.form != "numbers" and max(result.shape[:2]) > side
+            return geometry.fit(result, side) if side and shrinks else result
+
+        return Step(link.id, step.title, step.explanation, function, tuple(each.node for each in inputs))
 
     def _compute(self, link: Link, inputs: list[Stage], earlier: dict[str, Stage]) -> Stage:
         step, real, before = link.step, self.inference.stages, inputs[0] if inputs else None
         if before is not None and not link.on:
-            return Stage(link.id, before.step, before.result, before.box, 0, before)
-        start = time.perf_counter()
-        if step.function is None:
-            result = real[step]
-        else:
-            arrays = [
-                conform(each.result, declared.form)
-                for each, declared in zip(inputs, step.inputs, strict=True)
-            ]
-            try:
-                result = step.function(*arrays, **self._settings(link, before))
-            except (ValueError, IndexError, cv2.error) as error:
-                raise ConsiliumError(f"{step.title} cannot use what the steps before it give") from error
+            return Stage(link.id, before.step, before.result, before.box, 0, before, before.node)
+        node, start = self._node(link, inputs), time.perf_counter()
+        result = self._stages[node]
         took = 1000 * (time.perf_counter() - start)
         self.milliseconds += took * bool(inputs)
-        if self.side and step.form != "numbers" and max(result.shape[:2]) > self.side:
-            result = geometry.fit(result, self.side)
         box = before.box if before else geometry.WHOLE
         if step.box is not None:
             box = next((each.result for each in earlier.values() if each.step is step.box), real[step.box])
         if before and step.form != "numbers" and not getattr(before.step.look, "aligned", True):
             step = replace(step, look=before.step.look)
-        return Stage(link.id, step, result, box, took, before)
+        return Stage(link.id, step, result, box, took, before, node)
 
     def _settings(self, link: Link, before: Stage | None) -> dict[str, float]:
         """In a preview, lengths shrink with the picture."""
