@@ -56,6 +56,13 @@ class Result:
         return any(each.answered for each in self.opinions)
 
     @property
+    def failed(self) -> bool:
+        """Whether a file could not be read or a task could not run, in any part."""
+        return any(each.status == "error" for each in self.opinions) or any(
+            p.failed for p in self.parts.values()
+        )
+
+    @property
     def most_urgent(self) -> Opinion | None:
         """The opinion that colours and sorts the subject."""
         return next(iter(by_urgency(self.opinions)), None)

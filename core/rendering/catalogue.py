@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from core.inference.pipeline import Inference
+from core.inference.pipeline import Inference, unnamed
 from core.processing.steps import Colours, Parameter, Picture, Step, Supplied, common, filters
 from core.support.errors import ConsiliumError, UsageError
 from core.support.types import Array
@@ -65,6 +65,12 @@ def task_for_view(inference: Inference, name: str, task: Task | None) -> Task | 
     if task is not None or name in views_of(None) or len(kinds) < 2:
         return task
     tasks, objection = inference.triage(None)
+    if (
+        tasks
+        and objection == unnamed(tasks[0])
+        and not views_of(tasks[0]).get(name, common.ORIGINAL).from_model
+    ):
+        return tasks[0]  # an outline of nuclei needs no organ
     if objection:
         raise ConsiliumError(f"{objection}; name a --task to draw its {name} all the same")
     return tasks[0]
@@ -88,7 +94,9 @@ def _heat_maps(task: Task) -> list[Step]:
     binary = len(task.findings) == 2 and not independent
     leading = _heat(task, "heatmap", task.title.lower(), task.alarms[0].name if binary else "its answer")
     explanation = "The heat map alone, from black for no evidence to white for a score of 1."
-    alone = Step("evidence", "Evidence", explanation, _in_grey, (leading, common.ORIGINAL), gives="grey", resizes=True)
+    alone = Step(
+        "evidence", "Evidence", explanation, _in_grey, (leading, common.ORIGINAL), gives="grey", resizes=True
+    )
     named = {label: words.lower() for label, words in task.labels.items() if independent}
     return [
         leading,

@@ -4,24 +4,21 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import chain
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 from tqdm import tqdm
 
+from core.analysis.batches import each_picture
 from core.inference.manifest import FILE
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
-from core.io import Image, find_images, read_frames, read_image
+from core.io import Image, find_images
+from core.io.series import Source
 from core.support.errors import UsageError, describe
-from core.support.jobs import in_order
 from core.tasks import task_named
 from core.tasks.declaration import Task
-
-R = TypeVar("R")
 
 
 def chosen_task(options: Namespace) -> Task | None:
@@ -72,32 +69,24 @@ def examine_all[R](
 ) -> Iterator[tuple[Picture, R | None, str | None]]:
     """Yield each picture with its result, or with the reason that there is none. No failure stops it."""
 
-    def attempt(picture: Picture, read: Callable[[], Image]) -> tuple[Picture, R | None, str | None]:
-        try:
-            return picture, work(picture, Inference(read(), store)), None
-        except Exception as error:
-            return picture, None, describe(error)
+    def attempt(source: Source, number: int | None, image: Image) -> tuple[R | None, str | None]:
+        return work(Picture(source.path, number), Inference(image, store)), None
 
-    def first(path: str) -> tuple[tuple[Picture, R | None, str | None], int]:
-        try:
-            frames = read_frames(path)
-        except Exception as error:
-            return (Picture(path, None), None, describe(error)), 1
-        return attempt(Picture(path, 1 if frames.count > 1 else None), partial(frames.read, 0)), frames.count
+    found = each_picture(files, attempt, lambda error: (None, describe(error)))
+    for path, number, outcome in with_progress(found, len(files), lambda each: each[1] in (None, 1)):
+        yield Picture(path, number), *outcome
 
-    def later(path: str, index: int) -> tuple[Picture, R | None, str | None]:
-        return attempt(Picture(path, index + 1), partial(read_image, path, index))
 
-    if len(files) > 1:
+def with_progress[T](items: Iterable[T], files: int, covered: Callable[[T], int]) -> Iterator[T]:
+    """The items, under a progress bar on standard error. `covered` says how many files one accounts for."""
+    if files > 1:
         cv2.setNumThreads(1)  # the files already fill the cores
-    with tqdm(total=len(files), unit="image", delay=1, mininterval=0.5, leave=False) as bar:
-        for opening, count in in_order(first, files):
-            bar.total = (bar.total or 0) + count - 1
-            for outcome in chain([opening], in_order(partial(later, opening[0].path), range(1, count))):
-                if sys.stdout.isatty():
-                    bar.clear()
-                yield outcome
-                bar.update()
+    with tqdm(total=files, unit="file", delay=1, mininterval=0.5, miniters=0, leave=False) as bar:
+        for item in items:
+            if sys.stdout.isatty():
+                bar.clear()
+            yield item
+            bar.update(covered(item))
 
 
 def printable(text: str) -> str:
