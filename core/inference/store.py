@@ -38,7 +38,8 @@ class ModelStore:
         """The models folder that holds a task's subfolder."""
         if self._folder is not None and (task in self._drafts or (self._folder / task / FILE).exists()):
             return self._folder
-        return SHIPPED if any(each.name == task for each in all_tasks()) else learned.folder()
+        shipped = any(each.name == task for each in all_tasks()) or (SHIPPED / task / FILE).exists()
+        return SHIPPED if shipped else learned.folder()
 
     def forget(self, task: str) -> None:
         """Read a task's files afresh, after it has been learned again."""

@@ -1,1 +1,10 @@
 """Data sets, fitting, export and evaluation. Nothing outside this package imports torch."""
+
+STANDALONE = {
+    "input-check": "core.training.input_check",
+}
+"""The package of each model that belongs to no task.
+
+It has `train.train(data, out, checkpoints, seed)`, which returns the model's folder, and
+`card.evaluate(data, store, out, checkpoints)`, which returns the card's page.
+"""

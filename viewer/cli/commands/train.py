@@ -1,10 +1,12 @@
-"""`consilium train`: rebuild a task's models."""
+"""`consilium train`: rebuild a task's models, or a model that belongs to no task."""
 
+import pkgutil
 from argparse import Namespace
 from pathlib import Path
 
 from core.support.paths import home
 from core.tasks import built_in
+from core.training import STANDALONE
 from core.training.dataset import read_dataset
 from core.training.networks.fitting import Run
 from core.training.train import train
@@ -24,7 +26,12 @@ def add_arguments(add: Add) -> None:
 
 def run(options: Namespace) -> int:
     """Train, and say what to do next."""
-    folder = train(read_dataset(built_in(options.task), options.data), options.out, training_run(options))
+    settings = training_run(options)
+    if package := STANDALONE.get(options.task.lower()):
+        train_model = pkgutil.resolve_name(f"{package}.train:train")
+        folder = train_model(options.data, options.out, settings.checkpoints, settings.seed)
+    else:
+        folder = train(read_dataset(built_in(options.task), options.data), options.out, settings)
     print(
         f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, "
         "then to any command that should use them."
