@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import cv2
 import numpy as np
 
-from core.io.image import check_size
+from core.io.limits import check_size
 from core.processing.methods import geometry
 from core.processing.methods.codecs import png
 from core.support.types import Array

@@ -16,7 +16,6 @@ from typing import BinaryIO, cast
 
 from core.support.errors import UnreadableImageError
 
-MAX_FILE_BYTES = 2 * 1024**3
 MAX_UNPACKED_BYTES = 512 * 1024**2
 """For one member of an archive, or one deflated DICOM file; either is unpacked into memory."""
 MAX_ARCHIVE_BYTES = 64 * 1024**3
@@ -40,6 +39,15 @@ def members(path: str) -> list[str]:
         found = _locate(path)
         _, entries = _inner(*found) if found else _archive(path, fingerprint(path))
     return [os.path.join(path, *name.split("/")) for name in entries]
+
+
+def exists(path: str) -> bool:
+    """Whether a file is there, on disk or in an archive."""
+    try:
+        with _explained():
+            return _locate(path) is not None or os.path.isfile(path)
+    except UnreadableImageError:
+        return False
 
 
 def fingerprint(path: str) -> tuple[int, ...]:

@@ -1,12 +1,17 @@
 """The last stage of the display chain: modality values to 8-bit grey (DICOM PS3.3 C.11.2)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from core.support.types import Array
+
+_OUTLYING_PERCENT = 1
+_SAMPLE = 250_000
+_SPARSE = 2e-4
+"""The share of a picture's pixels that the soft edge of a marker puts in a quarter of its range."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,54 @@ class Table:
 
 
 type Contrast = Window | Table
+
+
+def default_windows(values: Array) -> tuple[Window, ...]:
+    """The windows for grey values that come with none.
+
+    The first spans the values but for a few that lie far from the rest, such as a lead marker or a
+    dead pixel. If there are any, the full range follows.
+    """
+    full = Window.spanning(values)
+    if values.dtype == np.uint8 or values.size < 100 / _OUTLYING_PERCENT:
+        return (full,)
+    step = max(1, round((values.size / _SAMPLE) ** (1 / values.ndim)))
+    sample = values[(slice(None, None, step),) * values.ndim]
+    low = float(np.percentile(sample, _OUTLYING_PERCENT, method="higher"))
+    high = float(np.percentile(sample, 100 - _OUTLYING_PERCENT, method="lower"))
+    if low >= high:
+        return (full,)
+    least, most, span = float(values.min()), float(values.max()), high - low
+    if most - high > span / 4:
+        most = high + _reach(values[values > high].astype(np.float64) - high, span, values.size)
+    if low - least > span / 4:
+        least = low - _reach(low - values[values < low].astype(np.float64), span, values.size)
+    usual = replace(Window.between(least, most), name="Without outliers")
+    return (
+        (full,)
+        if np.allclose((usual.centre, usual.width), (full.centre, full.width), atol=0)
+        else (usual, full)
+    )
+
+
+def _reach(tail: Array, span: float, total: int) -> float:
+    """How far the picture's own values go beyond the `span` of most of them, given those that do."""
+    tail = np.sort(np.append(tail, 0))
+    if len(gaps := np.flatnonzero(np.diff(tail) > (span + tail[:-1]) / 4)):
+        tail = tail[: gaps[0] + 1]
+    # A resampled marker leaves no gap, only a thin trail that is longer than the whole picture's range.
+    ahead = np.searchsorted(tail, tail + span / 4) - np.arange(len(tail))
+    thin = tail[np.argmax(ahead <= max(1, _SPARSE * total))]
+    return float(thin if tail[-1] - thin > 1.5 * (span + thin) else tail[-1])
+
+
+def colour_window(values: Array) -> Window:
+    """The window for colour samples. Zero stays black, since stretching a range would change the hues."""
+    most = float(values.max())
+    whites = (255, 1023, 4095, 16383, 65535)
+    if values.dtype.kind == "f" and most < 2:
+        return Window.between(0, 1)
+    return Window.between(0, next((white for white in whites if most <= white), most))
 
 
 def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Array:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from core.io import archives, formats
 from core.support.errors import UnreadableImageError
 
+_MASK_NAME = re.compile(r"\.mask\.png$")
+
 
 def find_images(paths: Iterable[str]) -> Iterator[str]:
     """Yield each named file as given, and the images in each folder or archive in natural order.
@@ -14,6 +16,9 @@ def find_images(paths: Iterable[str]) -> Iterator[str]:
     In those, a file counts if its name or its content says that it is an image, so that a broken
     image is reported and a stray note is not. A DICOMDIR stands for its folder: its entries often
     differ from the names on the disc, and the files themselves say all that it does.
+
+    DICOM objects without pixels and Consilium's own results are passed over there. A volume or a slide
+    that is kept in several files is yielded once.
     """
     for path in paths:
         if os.path.isdir(path):
@@ -21,7 +26,7 @@ def find_images(paths: Iterable[str]) -> Iterator[str]:
         elif _is_index(path) and os.path.isfile(path):
             yield from _images(_walk(os.path.dirname(path) or "."))
         else:
-            yield from (_format(path) == "ZIP" and list(_unpacked(path))) or [path]
+            yield from (formats.format_of(_start(path) or b"") == "ZIP" and list(_unpacked(path))) or [path]
 
 
 def natural(name: str) -> str:
@@ -48,12 +53,47 @@ def _unpacked(archive: str) -> Iterator[str]:
 
 
 def _images(paths: Iterable[str]) -> Iterator[str]:
+    slides: set[object] = set()
     for path in paths:
         if path.lower().endswith(".zip"):
             yield from _unpacked(path)
-        # Office documents are ZIP files too, so inside a folder only the name makes an archive.
-        elif path.lower().endswith(formats.SUFFIXES) or _format(path) not in (None, "ZIP"):
+        elif not formats.header_of(path) and _is_image(path, slides):
             yield path
+
+
+def _is_image(path: str, slides: set[object]) -> bool:
+    """`slides` are the DICOM slides that have been met; this adds to them."""
+    if (start := _start(path)) is None:
+        return True  # the reader will name the cause
+    name = formats.format_of(start)
+    if name == "DICOM":
+        return _is_dicom_image(path, start, slides)
+    if formats.is_marked(start) or _is_unmarked_mask(path):
+        return False
+    # Office documents are ZIP files too, so inside a folder only the name makes an archive.
+    return path.lower().endswith(formats.SUFFIXES) or name not in (None, "ZIP")
+
+
+def _is_dicom_image(path: str, start: bytes, slides: set[object]) -> bool:
+    from core.io.dicom import examination
+    from core.io.dicom.header import read_header
+
+    try:
+        with archives.open_file(path) as file:
+            header = read_header(file, start)
+    except Exception:
+        return True  # the reader will name the cause
+    if header.is_slide():
+        slide = os.path.dirname(path), header.raw("SeriesInstanceUID") or path
+        if slide in slides:
+            return False
+        slides.add(slide)
+    return not (header.pictureless() or examination.derived(header.text))
+
+
+def _is_unmarked_mask(path: str) -> bool:
+    """The first release did not mark its masks, so they are known by their name."""
+    return _MASK_NAME.search(os.path.basename(path)) is not None
 
 
 def _is_index(path: str) -> bool:
@@ -64,9 +104,9 @@ def _is_visible(name: str) -> bool:
     return not name.startswith((".", "__MACOSX")) and not _is_index(name)
 
 
-def _format(path: str) -> str | None:
+def _start(path: str) -> bytes | None:
     try:
         with archives.open_file(path) as file:
-            return formats.format_of(file.read(formats.HEADER_BYTES))
-    except Exception:
-        return "unknown"  # the reader will name the cause
+            return file.read(formats.HEADER_BYTES)
+    except Exception:  # an archive's codecs raise several types
+        return None

@@ -3,36 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from core.io.display import Contrast, Window, to_display
-from core.support.errors import UnreadableImageError
+from core.io.acquisition import Acquisition
+from core.io.anatomy import Plane
+from core.io.display import Contrast, colour_window, default_windows, to_display
+from core.io.grid import Grid
+from core.io.slides import Slide
 from core.support.types import Array
-
-if TYPE_CHECKING:
-    from core.io.slides import Slide
-
-MAX_FRAMES = 20_000
-MAX_PIXELS = 160_000_000
-"""Above the largest radiographs (about 25 million pixels) and phone photos (108 million)."""
 
 _CODEC_TINT = 3
 """Grey levels by which a lossy codec pulls the channels of a grey picture apart."""
-
-
-@dataclass(frozen=True)
-class Acquisition:
-    """What a DICOM file says about how it was made. Empty where it says nothing."""
-
-    modality: str = ""
-    body_part: str = ""
-    view_position: str = ""
-    series: str = ""
-    identity: tuple[str, ...] = ()
-    """The patient's name and id and the study's date, for the corner of a pane."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +46,16 @@ class Image:
         The whole slide, if this picture is only its overview.
     notices
         Things about the file that the reader should know.
+    plane
+        Where the picture lies in the patient, if it is a slice.
+    frame_number
+        Its number in its file, from 1; None if the file has only one picture.
+    derived
+        What the picture is, such as "a segmentation", if it is a result and must never be scored.
+    samples
+        The file's samples where they differ from `values`; see `stored`.
+    profile
+        The ICC profile that took `stored` to `values`.
     """
 
     values: Array
@@ -77,11 +70,26 @@ class Image:
     directions: tuple[str, str] | None = None
     slide: Slide | None = None
     notices: tuple[str, ...] = ()
+    plane: Plane | None = None
+    frame_number: int | None = None
+    derived: str = ""
+    samples: Array | None = None
+    profile: bytes | None = None
 
     @classmethod
     def of(cls, values: Array) -> Image:
         """An image of bare pixels, with no file behind it."""
-        return cls(values, (Window.spanning(values),))
+        return cls(values, (colour_window(values),) if values.ndim == 3 else default_windows(values))
+
+    @property
+    def stored(self) -> Array:
+        """The decoded samples, before any modality table, rescale, palette or colour profile."""
+        return self.values if self.samples is None else self.samples
+
+    @property
+    def sides_known(self) -> bool:
+        """Whether the file says which edge of the picture is the patient's left."""
+        return any(letters[0] in "LR" for letters in self.directions or ())
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -102,21 +110,38 @@ class Image:
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """The pictures of one file, in anatomical order if they have one, each decoded on demand."""
+    """The pictures of one file, in the file's own order, each decoded on demand.
+
+    A file that is one block of voxels also gives them whole, as (slice, row, column), with their grid.
+    """
 
     count: int
     read: Callable[[int], Image]
+    block: tuple[Array, Grid] | None = None
 
 
-def check_size(rows: int, columns: int, frames: int = 1) -> None:
-    """Refuse a picture from its header, before memory is spent on it."""
-    if frames > MAX_FRAMES:
-        raise UnreadableImageError(f"the file claims {frames:,} frames, and the limit is {MAX_FRAMES:,}")
-    if rows * columns > MAX_PIXELS:
-        raise UnreadableImageError(
-            f"the image is too large: its header claims {columns} x {rows} pixels, "
-            f"and the limit is {MAX_PIXELS // 10**6} million"
-        )
+def whole_numbers(stored: Array) -> tuple[Array, float, float]:
+    """Samples as integers, with the slope and intercept that give them back.
+
+    Integers stay as they are. Other values are spread over 16 bits, as DICOM images need.
+    """
+    if stored.dtype.kind != "f":
+        return stored, 1, 0
+    values = np.nan_to_num(stored.astype(np.float64), posinf=0, neginf=0)
+    low, high = float(values.min()), float(values.max())
+    for kind in (np.uint16, np.int16):
+        if np.iinfo(kind).min <= low <= high <= np.iinfo(kind).max and (values == np.rint(values)).all():
+            return values.astype(kind), 1, 0
+    slope = (high - low) / 65535 or 1
+    return np.rint((values - low) / slope).astype(np.uint16), slope, low
+
+
+def finite(values: Array) -> Array:
+    """Values in the machine's byte order, with those that are not numbers as the darkest."""
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if values.dtype.kind != "f" or (known := np.isfinite(values)).all():
+        return values
+    return np.where(known, values, values[known].min(initial=0))
 
 
 def without_false_colour(values: Array) -> Array:

@@ -6,23 +6,28 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 from core.io import archives, formats
 from core.io.image import Frames, Image
+from core.io.limits import MAX_FILE_BYTES
 from core.support.errors import UnreadableImageError
 
+_SLIDE_CLASS = b"1.2.840.10008.5.1.4.1.1.77.1.6"
 _KEPT_STACKS = 2
 _stacks: dict[tuple[str, tuple[int, ...]], Frames] = {}
 
 # Untidy tags are everyday fare, and these warnings can quote patient data.
 warnings.filterwarnings("ignore", module=r"pydicom|highdicom|PIL|nibabel")
-for _library in ("pydicom", "nibabel.global"):
+for _library in ("pydicom", "nibabel.global", "tifffile"):
     logging.getLogger(_library).disabled = True
 
 
 def read_image(path: str | os.PathLike[str], frame: int = 0) -> Image:
     """Read a picture from a file of any supported format, whatever its name.
+
+    `frame` is the file's own, counted from 0.
 
     Raises
     ------
@@ -35,7 +40,7 @@ def read_image(path: str | os.PathLike[str], frame: int = 0) -> Image:
 def read_frames(path: str) -> Frames:
     """The pictures of a file. The latest files with several are kept, so that scrolling parses them once."""
     key = (path, archives.fingerprint(path))
-    frames = _stacks.get(key) or _parse(path)
+    frames = _stacks.get(key) or _parse(formats.header_of(path) or path)
     if frames.count > 1:
         _stacks[key] = frames
         for old in list(_stacks)[:-_KEPT_STACKS]:
@@ -55,36 +60,63 @@ def _parse(path: str) -> Frames:
             archives.members(path)  # names the cause if the archive is at fault
             raise UnreadableImageError("this archive holds no images")
         with _decoding(name):
-            frames = _decoder(path, name, file if os.path.isfile(path) else io.BytesIO(header + file.read()))
+            frames = _decoder(path, name, file, header)
 
     def read(index: int) -> Image:
+        if not 0 <= index < frames.count:
+            raise UnreadableImageError(f"the file has no frame {index + 1}: it holds {frames.count}")
         with _decoding(name):
-            return frames.read(index)
+            image = frames.read(index)
+        return replace(image, frame_number=index + 1) if frames.count > 1 else image
 
-    return Frames(frames.count, read)
+    return replace(frames, read=read)
 
 
-def _decoder(path: str, name: str, file: BinaryIO) -> Frames:
+def _decoder(path: str, name: str, file: BinaryIO, header: bytes) -> Frames:
     """Each decoder is imported on first use, so that a PNG does not wait for pydicom."""
-    if name == "TIFF" and os.path.isfile(path):
-        from core.io import slides
+    if name in formats.VOLUMES:
+        from core.io.voxels.reader import read_voxels
 
-        if (slide := slides.open_slide(path)) is not None:
-            return slides.overview(slide)
-    if file.seek(0, os.SEEK_END) > archives.MAX_FILE_BYTES:
-        raise UnreadableImageError(f"the file is too large: the limit is {archives.MAX_FILE_BYTES >> 30} GiB")
+        return read_voxels(path, name)
+    if not os.path.isfile(path):
+        file = io.BytesIO(header + file.read())  # a member of an archive is slow to seek in
+    if (slide := _slide(path, name, file, header)) is not None:
+        return slide
+    if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
+        raise UnreadableImageError(f"the file is too large: the limit is {MAX_FILE_BYTES >> 30} GiB")
     file.seek(0)
     if name == "DICOM":
         from core.io.dicom.reader import read_dicom
 
         return read_dicom(file)
-    if name == "NIfTI":
-        from core.io.nifti import read_nifti
+    if name == "TIFF":
+        from core.io.pictures.tiff import read_tiff
 
-        return read_nifti(file)
-    from core.io.pictures import read_picture
+        return read_tiff(file)
+    from core.io.pictures.plain import read_picture
 
     return read_picture(file, name)
+
+
+def _slide(path: str, name: str, file: BinaryIO, header: bytes) -> Frames | None:
+    """A whole slide, as one frame: its overview."""
+    if name == "TIFF" and os.path.isfile(path):
+        from core.io.pictures import pyramids
+
+        slide = pyramids.tiff_slide(path)
+        return None if slide is None else Frames(1, lambda _: pyramids.overview(slide))
+    if name == "DICOM" and _SLIDE_CLASS in header:
+        from core.io.dicom.header import read_header
+        from core.io.pictures import pyramids
+
+        file.seek(0)
+        if not (tags := read_header(file, header)).is_slide():
+            return None
+        if not os.path.isfile(path):
+            raise UnreadableImageError("a DICOM slide cannot be read inside an archive; unpack it first")
+        scanned = pyramids.scanned_slide(path)
+        return Frames(1, lambda _: replace(pyramids.overview(scanned), acquisition=tags.acquisition()))
+    return None
 
 
 @contextmanager
@@ -93,5 +125,7 @@ def _decoding(name: str) -> Iterator[None]:
         yield
     except UnreadableImageError:
         raise
+    except MemoryError as error:
+        raise UnreadableImageError("there is not enough free memory to read this file") from error
     except Exception as error:  # decoders raise all manner of types on damaged input
         raise UnreadableImageError(f"the {name} file is truncated or damaged: {error}") from error

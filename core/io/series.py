@@ -1,22 +1,30 @@
 """Sort files into patients, studies and series, with slices in anatomical order."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from core.io import anatomy, archives, formats
-from core.io.image import MAX_FRAMES
+from core.io import archives, formats
+from core.io.acquisition import Acquisition
+from core.io.anatomy import Plane
+from core.io.reader import read_frames
+from core.io.stacks import Slice, stacks
 
 if TYPE_CHECKING:
-    from core.io.headers import Header
+    from core.io.dicom.header import Header
 
 _STACKED_MODALITIES = (b"CT", b"MR", b"PT", b"NM")
 """Other files stay apart even if their UIDs match: two radiographs are two cases."""
+_SAME_IN_A_STACK = (
+    *("PatientID", "PatientName", "StudyInstanceUID", "SeriesInstanceUID"),
+    *("EchoNumbers", "Rows", "Columns"),
+)
 
 
 class Source(NamedTuple):
-    """One picture of one file."""
+    """One picture of one file. `frame` is the file's own, counted from 0."""
 
     path: str
     frame: int = 0
@@ -24,19 +32,61 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Pictures to scroll through. `patient` and `study` are empty for files that do not say."""
+    """Pictures to scroll through.
+
+    Attributes
+    ----------
+    acquisition
+        What the first file says about the patient and the examination.
+    planes
+        Where each picture lies, in rising order along their normal. Empty unless each has a place of
+        its own.
+    label
+        What tells this stack from the others of its DICOM series, such as "b 1000".
+    multi_frame
+        Whether the pictures come from files that hold several.
+    """
 
     sources: tuple[Source, ...]
-    description: str = ""
-    patient: str = ""
-    study: str = ""
-    study_uid: bytes = b""
+    acquisition: Acquisition = field(default_factory=Acquisition)
+    planes: tuple[Plane, ...] = ()
+    label: str = ""
+    multi_frame: bool = False
 
     @property
     def name(self) -> str:
         """The file's name, or the folder's if there are several files."""
         first, last = self.sources[0].path, self.sources[-1].path
         return os.path.basename(first if first == last else os.path.dirname(os.path.abspath(first)))
+
+    @property
+    def is_volume(self) -> bool:
+        """Whether the pictures are parallel slices, at two positions or more."""
+        return len(self.planes) > 1
+
+    @property
+    def description(self) -> str:
+        """The modality and the series' own description, for a list."""
+        return _joined(self.acquisition.modality, self.acquisition.series, self.label)
+
+    @property
+    def patient(self) -> str:
+        """The patient's name and id, for a list."""
+        return _joined(self.acquisition.patient_name, self.acquisition.patient_id)
+
+    @property
+    def study(self) -> str:
+        """The study's date and description, for a list."""
+        return _joined(self.acquisition.study_date, self.acquisition.study_description)
+
+    @property
+    def study_uid(self) -> str:
+        """Empty for files that are not DICOM."""
+        return self.acquisition.study_uid
+
+    def frame_number(self, index: int) -> int | None:
+        """A picture's number in its file, from 1; None if the file has only one."""
+        return self.sources[index].frame + 1 if self.multi_frame else None
 
 
 def list_series(files: Iterable[str]) -> list[Series]:
@@ -45,91 +95,84 @@ def list_series(files: Iterable[str]) -> list[Series]:
     A damaged file is listed on its own, so that opening it names the cause. DICOM objects that hold
     no picture, such as reports, are passed over unless there is nothing else.
     """
-    stacks: dict[object, list[tuple[str, Header]]] = {}
+    groups: dict[object, list[tuple[Header, list[Slice]]]] = {}
     loose, pictureless = [], []
     for path in dict.fromkeys(files):
-        header, frames = _inspect(path)
-        if header is None:
-            loose.append(Series(_frames(path, frames)))
-        elif not header.raw("Rows") and header.raw("Modality") in _NO_PICTURE:
-            pictureless.append(Series(_frames(path, 1)))
+        found = _inspect(path)
+        if isinstance(found, Series):
+            loose.append(found)
+        elif found[0].pictureless():
+            pictureless.append(Series((Source(path),)))
         else:
-            stacks.setdefault(_stack_key(header) or path, []).append((path, header))
-    ordered = sorted(stacks.values(), key=lambda files: _place(files[0][1]))
-    return [*map(_series, ordered), *loose] or pictureless
+            groups.setdefault(_group(found[0]) or path, []).append(found)
+    ordered = sorted(groups.values(), key=lambda files: _place(files[0][0]))
+    return [*(series for files in ordered for series in _series(files)), *loose] or pictureless
 
 
-_NO_PICTURE = (b"SR", b"PR", b"KO", b"DOC", b"ECG", b"REG", b"RTPLAN", b"RTSTRUCT")
+def _inspect(path: str) -> Series | tuple[Header, list[Slice]]:
+    """A DICOM file's header and slices; any other file as a series of its own."""
+    described = formats.header_of(path) or path
+    with suppress(Exception), archives.open_file(described) as file:  # opening the file will name the cause
+        name = formats.format_of(start := file.read(formats.HEADER_BYTES))
+        file.seek(0)
+        if name == "DICOM":
+            from core.io.dicom.header import read_header
+            from core.io.dicom.slices import slices_of
+
+            header = read_header(file, start)
+            return header, slices_of(path, file, header)
+        if name in formats.VOLUMES:
+            from core.io.voxels.reader import read_grid
+
+            grid = read_grid(described, name)
+            sources = tuple(Source(path, frame) for frame in grid.frames)
+            return Series(sources, planes=grid.planes(), multi_frame=len(sources) > 1)
+        if name == "TIFF":
+            count = read_frames(path).count
+            return Series(tuple(Source(path, frame) for frame in range(count)), multi_frame=count > 1)
+    return Series((Source(path),))
 
 
-def _inspect(path: str) -> tuple[Header | None, int]:
-    try:
-        with archives.open_file(path) as file:
-            name = formats.format_of(start := file.read(formats.HEADER_BYTES))
-            file.seek(0)
-            if name == "DICOM":
-                from core.io.headers import read_header
-
-                return read_header(file, start), 1
-            if name == "NIfTI":
-                from core.io.nifti import count_slices
-
-                return None, count_slices(file)
-            if name == "TIFF":
-                from core.io.reader import read_frames
-
-                return None, read_frames(path).count
-    except Exception:
-        pass  # opening the file will name the cause
-    return None, 1
-
-
-def _frames(path: str, count: float) -> tuple[Source, ...]:
-    return tuple(Source(path, frame) for frame in range(int(count) if 1 <= count <= MAX_FRAMES else 1))
-
-
-def _stack_key(header: Header) -> object:
-    """Echoes, time points, planes and sizes of one series are kept apart."""
-    several_frames = max([1, *header.numbers("NumberOfFrames")]) > 1
+def _group(header: Header) -> object:
+    """What the files that may share a stack have in common; None for a file that stays apart."""
     if (
         header.raw("Modality") not in _STACKED_MODALITIES
         or not header.raw("SeriesInstanceUID")
-        or several_frames
+        or header.holds_several()
     ):
         return None
-    same = (
-        "PatientID",
-        "PatientName",
-        "StudyInstanceUID",
-        "SeriesInstanceUID",
-        "EchoNumbers",
-        "TemporalPositionIdentifier",
-        "Rows",
-        "Columns",
-    )
-    return *map(header.raw, same), *(round(cosine, 2) for cosine in header.numbers("ImageOrientationPatient"))
+    return *map(header.raw, _SAME_IN_A_STACK), *(f"{step:.3g}" for step in header.numbers("PixelSpacing"))
 
 
 def _place(header: Header) -> tuple[object, ...]:
-    return *map(header.raw, ("PatientName", "PatientID", "StudyDate", "StudyInstanceUID")), header.numbers(
-        "SeriesNumber"
-    )
+    texts = map(header.raw, ("PatientName", "PatientID", "StudyDate", "StudyInstanceUID"))
+    return *texts, header.numbers("SeriesNumber")
 
 
-def _series(files: list[tuple[str, Header]]) -> Series:
-    files.sort(key=lambda file: file[1].numbers("InstanceNumber"))
-    header = files[0][1]
-    positions = [each.numbers("ImagePositionPatient") for _, each in files]
-    order = anatomy.slice_order(header.numbers("ImageOrientationPatient"), positions) or range(len(files))
-    frames = max([1, *header.numbers("NumberOfFrames")])
+def _series(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Series]:
+    headers = {slices[0].path: header for header, slices in files}
+    for stack in stacks(_without_copies(files)):
+        header = headers[stack.slices[0].path]
+        yield Series(
+            tuple(Source(each.path, each.frame) for each in stack.slices),
+            header.acquisition(),
+            tuple(each.plane for each in stack.slices if stack.placed and each.plane),
+            stack.label,
+            multi_frame=len(files[0][1]) > 1,
+        )
 
-    def joined(*keywords: str) -> str:
-        return "  ".join(filter(None, map(header.text, keywords)))
 
-    return Series(
-        tuple(source for index in order for source in _frames(files[index][0], frames)),
-        joined("Modality", "SeriesDescription"),
-        joined("PatientName", "PatientID"),
-        joined("StudyDate", "StudyDescription"),
-        header.raw("StudyInstanceUID"),
-    )
+def _without_copies(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Slice]:
+    """A copy repeats the UID and all else. The UID alone will not do: some anonymisers give every file one."""
+    kept: dict[object, list[Slice]] = {}
+    for header, slices in files:
+        first, uid = slices[0], header.raw("SOPInstanceUID")
+        same = (uid, first.plane, first.number, *first.traits.values()) if uid and first.plane else first.path
+        # A file manager's copy has the longer name.
+        kept[same] = min(kept.get(same, slices), slices, key=lambda each: len(each[0].path))
+    for slices in kept.values():
+        yield from slices
+
+
+def _joined(*parts: str) -> str:
+    return "  ".join(filter(None, parts))

@@ -1,113 +1,136 @@
-"""Whole slides through OpenSlide. A slide opens as its overview, and its detail is read on demand."""
+"""A whole slide: a pyramid of which any box can be read at any size."""
 
 import math
-from contextlib import suppress
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
-import openslide
-from PIL import Image as Pillow
 
-from core.io.display import Window
-from core.io.image import Frames, Image, check_size
-from core.io.pictures import to_srgb
 from core.processing.methods import geometry
-from core.support.errors import UnreadableImageError
 from core.support.types import Array
 
 OVERVIEW_SIDE = 1536
-_PLAIN_PICTURE_SIDE = 4096
-_CACHE_BYTES = 32 * 1024**2
-_STRIP_PIXELS = 4_000_000
+_PIECE_SIDE = 2000
 _PLAUSIBLE_MICRONS = (0.05, 20)
+_PATCHES, _PATCH_SIDE = 4, 256
+
+
+class Levels(Protocol):
+    """What a format provides. Threads share it.
+
+    Attributes
+    ----------
+    shape
+        The rows and columns of the scanned area, at full resolution.
+    origin
+        Its first row and column in the scanner's own picture.
+    downsamples
+        How many full-resolution pixels a pixel of each level spans, from the finest.
+    spacing_um
+        The steps between rows and between columns at full resolution, if the file says.
+    """
+
+    shape: tuple[int, int]
+    origin: tuple[int, int]
+    downsamples: Sequence[float]
+    spacing_um: tuple[float, float] | None
+
+    def region(self, level: int, top: int, left: int, rows: int, columns: int) -> Array:
+        """Stored RGB samples of a level, from a corner given in full-resolution pixels of the area."""
+
+    def to_srgb(self, samples: Array) -> Array:
+        """Apply the slide's colour profile."""
 
 
 class Slide:
-    """A slide's pyramid. Threads may share it.
+    """The scanned area of a slide. Threads may share it.
 
-    `microns` is the size of a full-resolution pixel, if the file says.
+    Attributes
+    ----------
+    rows, columns
+        Its size at full resolution.
+    origin
+        Its first row and column in the scanner's own picture. QuPath counts from here too.
+    spacing_um
+        The steps between rows and between columns at full resolution, if the file says.
+    level_sides
+        The longer side of each level.
     """
 
-    def __init__(self, path: str) -> None:
-        self._file = openslide.OpenSlide(path)
-        self._file.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
-        self._profile = self._file.color_profile and self._file.color_profile.tobytes()
-        self.columns, self.rows = self._file.dimensions
-        self.level_sides = [max(size) for size in self._file.level_dimensions]
-        microns = float(self._file.properties.get(openslide.PROPERTY_NAME_MPP_X) or 0)
+    def __init__(self, levels: Levels) -> None:
+        self._levels = levels
+        self.rows, self.columns = levels.shape
+        self.origin = levels.origin
+        self.level_sides = [round(max(levels.shape) / step) for step in levels.downsamples]
         # A plain TIFF often carries a printer's resolution, which is no scale.
-        self.microns = microns if _PLAUSIBLE_MICRONS[0] <= microns <= _PLAUSIBLE_MICRONS[1] else None
+        least, most = _PLAUSIBLE_MICRONS
+        spacing = levels.spacing_um
+        self.spacing_um = spacing if spacing and least <= min(spacing) <= max(spacing) <= most else None
+
+    @property
+    def microns(self) -> float | None:
+        """The width of a full-resolution pixel, if the file says."""
+        return self.spacing_um[1] if self.spacing_um else None
 
     def read(self, box: Array, rows: int, columns: int) -> Array:
-        """A box of the slide, in fractions of it, as an sRGB picture of a given size."""
+        """A box (top, left, bottom, right, in fractions of the slide) as an sRGB picture of a given size."""
         top, left, bottom, right = box * (self.rows, self.columns, self.rows, self.columns)
-        level = self._file.get_best_level_for_downsample(1.01 * (right - left) / columns)
-        step = self._file.level_downsamples[level]
-        width, height = max(1, round((right - left) / step)), max(1, round((bottom - top) / step))
-        check_size(height, width)
-        strips = min(math.ceil(width * height / _STRIP_PIXELS), rows)
-        cuts = np.linspace(0, rows, strips + 1).astype(
-            int
-        )  # a slide without coarse levels is shrunk in parts
-        edges = box[0] + (box[2] - box[0]) * cuts / rows
-        parts = zip(edges, edges[1:], np.diff(cuts), strict=False)
-        return np.vstack(
-            [self._piece(np.array([a, box[1], b, box[3]]), level, int(n), columns) for a, b, n in parts]
+        wanted = 1.01 * (right - left) / columns
+        level = max(0, int(np.searchsorted(self._levels.downsamples, wanted, "right")) - 1)
+        step = self._levels.downsamples[level]
+        picture = np.empty((rows, columns, 3), np.uint8)
+        # A slide without coarse levels is shrunk in pieces, which bounds the memory.
+        for first_row, last_row, above, height in _pieces(top, bottom, step, rows):
+            for first, last, beside, width in _pieces(left, right, step, columns):
+                piece = self._levels.to_srgb(self._levels.region(level, above, beside, height, width))
+                picture[first_row:last_row, first:last] = geometry.resize(
+                    piece, last_row - first_row, last - first
+                )
+        return picture
+
+    def overview(self) -> Array:
+        """The whole slide as one small picture."""
+        # A level that is nearly large enough is far quicker than shrinking the one below it.
+        side = min(
+            (each for each in self.level_sides if each >= OVERVIEW_SIDE / 2), default=self.level_sides[0]
+        )
+        scale = min(side, OVERVIEW_SIDE) / self.level_sides[0]
+        return self.read(
+            geometry.WHOLE, max(1, round(self.rows * scale)), max(1, round(self.columns * scale))
         )
 
-    def _piece(self, box: Array, level: int, rows: int, columns: int) -> Array:
-        top, left, bottom, right = box * (self.rows, self.columns, self.rows, self.columns)
-        step = self._file.level_downsamples[level]
-        size = max(1, round((right - left) / step)), max(1, round((bottom - top) / step))
-        try:
-            scanned = self._file.read_region((round(left), round(top)), level, size)
-        except openslide.OpenSlideError as error:
-            raise UnreadableImageError(f"the slide is damaged: {error}") from error
-        picture = Pillow.new("RGB", size, "white")  # what was not scanned is glass
-        picture.paste(scanned, mask=scanned)
-        return geometry.resize(
-            np.asarray(to_srgb(picture, self._profile) if self._profile else picture), rows, columns
+    @cached_property
+    def stored(self) -> Array:
+        """Stored samples that tell this slide from others: patches of its coarsest level, side by side.
+
+        Stored records are found by these, so the recipe is part of the storage format.
+        """
+        level = len(self._levels.downsamples) - 1
+        corners = [(2 * index + 1) / (2 * _PATCHES) for index in range(_PATCHES)]
+        half = _PATCH_SIDE * self._levels.downsamples[level] / 2
+        return np.hstack(
+            [
+                self._levels.region(
+                    level,
+                    max(0, round(down * self.rows - half)),
+                    max(0, round(across * self.columns - half)),
+                    _PATCH_SIDE,
+                    _PATCH_SIDE,
+                )
+                for down in corners
+                for across in corners
+            ]
         )
 
 
-def open_slide(path: str) -> Slide | None:
-    """The slide at a path; None for a TIFF file that is only a picture."""
-    vendor = openslide.OpenSlide.detect_format(path)
-    if vendor is None or (vendor == "generic-tiff" and _is_deep(path)):
-        return None
-    slide = Slide(path)
-    plain = (
-        vendor == "generic-tiff"
-        and len(slide.level_sides) == 1
-        and max(slide.rows, slide.columns) <= _PLAIN_PICTURE_SIDE
-    )
-    return None if plain else slide
-
-
-def _is_deep(path: str) -> bool:
-    """OpenSlide would cut a tiled 16-bit film to 8 bits."""
-    with suppress(OSError), Pillow.open(path) as picture:
-        return picture.mode.startswith(("I", "F"))
-    return False
-
-
-def overview(slide: Slide) -> Frames:
-    """The slide as one small picture that knows where its detail is."""
-    # A level that is nearly large enough is far quicker than shrinking the one below it.
-    side = min(
-        (each for each in slide.level_sides if each >= OVERVIEW_SIDE / 2), default=slide.level_sides[0]
-    )
-    scale = min(side, OVERVIEW_SIDE) / slide.level_sides[0]
-    rows, columns = (max(1, round(side * scale)) for side in (slide.rows, slide.columns))
-    spacing = slide.microns and (
-        slide.microns * slide.rows / rows / 1000,
-        slide.microns * slide.columns / columns / 1000,
-    )
-    return Frames(
-        1,
-        lambda _: Image(
-            slide.read(geometry.WHOLE, rows, columns),
-            (Window.between(0, 255),),
-            spacing_mm=spacing or None,
-            slide=slide,
-        ),
-    )
+def _pieces(start: float, stop: float, step: float, size: int) -> list[tuple[int, int, int, int]]:
+    """Along one axis: each piece's range in the picture, its start on the slide, and its length in the level."""
+    count = min(max(1, math.ceil((stop - start) / step / _PIECE_SIDE)), size)
+    cuts = np.linspace(0, size, count + 1).astype(int).tolist()
+    scale = (stop - start) / size
+    return [
+        (first, last, round(start + first * scale), max(1, round((last - first) * scale / step)))
+        for first, last in pairwise(cuts)
+    ]

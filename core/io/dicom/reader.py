@@ -1,36 +1,41 @@
 """DICOM files: stored pixels through the modality stage, ready for a window."""
 
-import zlib
+from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 import pydicom
 from pydicom import Dataset, uid
+from pydicom.encaps import get_frame
 from pydicom.pixels import apply_color_lut, get_decoder
 
-from core.io import anatomy
-from core.io.archives import MAX_UNPACKED_BYTES
-from core.io.dicom import codecs
+from core.io.dicom import codecs, examination, mosaic
 from core.io.dicom.graphics import overlay_planes, shutter
+from core.io.dicom.header import check_inflated_size
 from core.io.dicom.tags import (
-    acquisition,
     contrasts,
     directions,
-    frame_group,
+    frame_count,
     lookup_table,
     numbers,
-    orientation,
     pair,
+    plane,
+    rescale,
+    text,
+    ultrasound_spacing,
     word,
 )
-from core.io.display import Window
-from core.io.image import Frames, Image, check_size, without_false_colour
+from core.io.display import Window, default_windows
+from core.io.image import Frames, Image, without_false_colour
+from core.io.limits import check_size
+from core.io.pictures import streams
 from core.support.errors import UnreadableImageError
 from core.support.types import Array
 
 _PIXEL_ELEMENTS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-_META_BYTES = 4096
 _PROJECTIONS = ("CR", "DX", "MG", "RG", "RF", "XA")
+_SPACINGS = ("PixelSpacing", "ImagerPixelSpacing", "PixelAspectRatio")
 
 
 def read_dicom(file: BinaryIO) -> Frames:
@@ -38,82 +43,101 @@ def read_dicom(file: BinaryIO) -> Frames:
     check_inflated_size(file)
     tags = pydicom.dcmread(file, force=True)
     if not any(tags.get(keyword) for keyword in _PIXEL_ELEMENTS):
+        if kind := examination.pictureless(partial(text, tags), "Rows" in tags):
+            raise UnreadableImageError(
+                f"this DICOM file is not an image, and has no pixel data: it holds {kind}"
+            )
         raise UnreadableImageError("this DICOM file holds no pixel data, or is cut off before them")
-    tags.NumberOfFrames = count = int(max([1, *numbers(tags, "NumberOfFrames")]))
-    check_size(tags.Rows, tags.Columns, count)
+    tags.NumberOfFrames = count = frame_count(tags)
+    check_size(
+        tags.Rows, tags.Columns, count, 4 * (tags.get("SamplesPerPixel") or 1) * (tags.BitsAllocated > 16)
+    )
     if "TransferSyntaxUID" not in tags.file_meta:
         implicit, little = tags.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         tags.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
-    positions = [
-        numbers(frame_group(tags, "PlanePositionSequence", n), "ImagePositionPatient") for n in range(count)
-    ]
-    order = anatomy.slice_order(orientation(tags, 0), positions) or range(count)
-    return Frames(count, lambda index: _frame(tags, order[index]))
+    if (tiles := mosaic.of(tags)) is not None:
+        return Frames(tiles.count, partial(_tile, _frame(tags, 0), tiles))
+    return Frames(count, partial(_frame, tags))
 
 
-def check_inflated_size(file: BinaryIO) -> None:
-    """Refuse a deflated file that is too large, since pydicom would inflate all of it."""
-    file.seek(0)
-    start = file.read(_META_BYTES)
-    if uid.DeflatedExplicitVRLittleEndian.encode() in start:
-        file.seek(144 + int.from_bytes(start[140:144], "little"))
-        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-        while not inflater.eof and (chunk := file.read(_META_BYTES)):
-            if (size := size + len(inflater.decompress(chunk))) > MAX_UNPACKED_BYTES:
-                raise UnreadableImageError(
-                    f"the file is too large: it inflates past {MAX_UNPACKED_BYTES >> 20} MiB"
-                )
-    file.seek(0)
+def _tile(whole: Image, tiles: mosaic.Mosaic, index: int) -> Image:
+    arrays = (whole.samples, whole.padding, whole.graphics)
+    samples, padding, graphics = (None if each is None else tiles.tile(each, index) for each in arrays)
+    values = tiles.tile(whole.values, index)
+    return replace(
+        whole, values=values, samples=samples, padding=padding, graphics=graphics, plane=tiles.plane(index)
+    )
 
 
 def _frame(tags: Dataset, frame: int) -> Image:
     stored = _stored(tags, frame)
     photometric = word(tags, "PhotometricInterpretation")
-    padding = None
-    if photometric == "PALETTE COLOR" or stored.ndim == 3:
-        colour = stored if stored.ndim == 3 else apply_color_lut(stored, tags)[..., :3]
-        bits = tags.BitsStored if stored.ndim == 3 else 8 if colour.max() < 256 else 16
-        values = without_false_colour(colour.astype(np.float32) if colour.itemsize > 2 else colour)
-        windows = [Window.between(0, 2**bits - 1), *contrasts(tags, frame)]
-    else:
-        values, padding = _modality(stored, tags, frame), _padding(stored, tags)
-        windows = [*contrasts(tags, frame), Window.spanning(values if padding is None else values[~padding])]
+    is_colour = photometric == "PALETTE COLOR" or stored.ndim == 3
+    image = _colour(stored, tags, frame) if is_colour else _grey(stored, tags, frame)
 
-    if (covered := shutter(tags)) is not None and stored.ndim == values.ndim == 2:
+    padding = image.padding
+    if (covered := shutter(tags)) is not None and stored.ndim == image.values.ndim == 2:
         padding = covered if padding is None else padding | covered
 
-    spacing, detector, aspect = (
-        pair(tags, name, frame) for name in ("PixelSpacing", "ImagerPixelSpacing", "PixelAspectRatio")
-    )
+    spacing, detector, aspect = (pair(tags, name, frame) for name in _SPACINGS)
+    spacing = spacing or ultrasound_spacing(tags)
     height, width = spacing or detector or aspect or (1, 1)
     uncorrected = word(tags, "Modality") in _PROJECTIONS and not word(tags, "PixelSpacingCalibrationType")
     inverted, notices = _polarity(photometric, word(tags, "PresentationLUTShape"))
-    return Image(
-        values,
-        tuple(windows),
-        inverted,
-        padding,
+    return replace(
+        image,
+        inverted=inverted,
+        padding=padding,
         spacing_mm=spacing or detector,
         spacing_at_detector=spacing is None or (uncorrected and detector in (None, spacing)),
         pixel_aspect=height / width,
-        acquisition=acquisition(tags),
+        acquisition=examination.acquisition(partial(text, tags), tags.get("RequestAttributesSequence")),
         graphics=overlay_planes(tags, frame),
         directions=directions(tags, frame),
         notices=notices,
+        plane=plane(tags, frame),
+        derived=examination.derived(partial(text, tags)),
     )
+
+
+def _grey(stored: Array, tags: Dataset, frame: int) -> Image:
+    values, padding = _modality(stored, tags, frame), _padding(stored, tags)
+    seen = values if padding is None else values[~padding]
+    own = contrasts(tags, frame)
+    windows = (*own, Window.spanning(seen)) if own else default_windows(seen)
+    return Image(values, windows, padding=padding, samples=None if values is stored else stored)
+
+
+def _colour(stored: Array, tags: Dataset, frame: int) -> Image:
+    colour = stored if stored.ndim == 3 else apply_color_lut(stored, tags)[..., :3]
+    white = 2 ** (tags.BitsStored if stored.ndim == 3 else 8 if colour.max() < 256 else 16) - 1
+    values = without_false_colour(colour.astype(np.float32) if colour.itemsize > 2 else colour)
+    samples = stored if stored.ndim == 2 else None
+    holder = next(iter(tags.get("OpticalPathSequence") or ()), tags)
+    if profile := holder.get("ICCProfile") if values.ndim == 3 else None:
+        from core.io.pictures.colour import to_srgb
+
+        samples, values = stored, to_srgb(values, profile, white)
+    windows = (Window.between(0, white), *contrasts(tags, frame))
+    return Image(values, windows, samples=samples, profile=profile or None)
 
 
 def _stored(tags: Dataset, frame: int) -> Array:
     syntax = tags.file_meta.TransferSyntaxUID
     plugin = codecs.PLUGIN if syntax in codecs.CODECS else ""
     try:
-        stored, _ = get_decoder(syntax).as_array(tags, index=frame, decoding_plugin=plugin)
+        decoder = get_decoder(syntax)
+        stored, _ = decoder.as_array(tags, index=frame, decoding_plugin=plugin)
+        if decoder.is_encapsulated and syntax != uid.RLELossless:
+            streams.check_whole(
+                get_frame(tags.PixelData, frame, number_of_frames=tags.NumberOfFrames), stored
+            )
     except NotImplementedError as error:
         raise UnreadableImageError(f"this DICOM encoding is not supported: {syntax.name}") from error
     except (ValueError, RuntimeError) as error:
         raise UnreadableImageError(
-            f"the DICOM pixel data ({syntax.name}) are truncated or damaged: {error}"
+            f"the DICOM pixel data ({syntax.name}) are cut off or damaged: {error}"
         ) from error
     return stored.astype(stored.dtype.newbyteorder("="), copy=False)
 
@@ -121,13 +145,18 @@ def _stored(tags: Dataset, frame: int) -> Array:
 def _modality(stored: Array, tags: Dataset, frame: int) -> Array:
     """Apply the modality table or the rescale (PS3.3 C.11.1)."""
     if tables := tags.get("ModalityLUTSequence"):
-        entries, first, _ = lookup_table(tables[0])
+        entries, first, bits = lookup_table(tables[0], stored.dtype.kind == "i")
+        # An 8-bit result shows as it is, like any other 8-bit picture.
+        entries = entries.astype(np.uint8) if bits <= 8 and entries.max() < 256 else entries
         return np.take(entries, stored.astype(np.int32) - first, mode="clip")
-    rescale = frame_group(tags, "PixelValueTransformationSequence", frame)
-    slope = next(iter(numbers(rescale, "RescaleSlope")), 1) or 1
-    intercept = next(iter(numbers(rescale, "RescaleIntercept")), 0)
-    if (slope, intercept) == (1, 0) and stored.dtype.kind != "f" and tags.BitsAllocated > 1:
-        return stored
+    slope, intercept = rescale(tags, frame)
+    if stored.dtype.kind != "f" and tags.BitsAllocated > 1 and slope == 1:
+        if intercept == 0:
+            return stored
+        # Hounsfield units fit in 16 bits, which halves the memory of a CT volume.
+        ends = (intercept, int(stored.min()) + intercept, int(stored.max()) + intercept)
+        if intercept.is_integer() and max(map(abs, ends)) < 2**15:
+            return stored.astype(np.int16) + np.int16(intercept)
     return np.nan_to_num(stored.astype(np.float32) * slope + intercept, posinf=0, neginf=0)
 
 

@@ -8,7 +8,7 @@ import pydicom
 from pydicom import DataElement, Dataset
 
 from core.io import archives, formats
-from core.io.dicom.reader import check_inflated_size
+from core.io.dicom.header import check_inflated_size
 
 MAX_TAGS = 20_000
 _LONGEST_VALUE = 300

@@ -11,8 +11,9 @@ from pydicom.multival import MultiValue
 
 from core.io import anatomy
 from core.io.display import Contrast, Table, Window
-from core.io.image import Acquisition
 from core.support.types import Array
+
+_CENTIMETRES = 3
 
 
 def numbers(tags: Dataset, keyword: str) -> list[float]:
@@ -36,6 +37,21 @@ def word(tags: Dataset, keyword: str) -> str:
     return str(tags.get(keyword) or "").strip().upper()
 
 
+def text(tags: Dataset, keyword: str) -> str:
+    """An attribute as it is written; empty if it is absent or malformed."""
+    try:
+        value = tags.get(keyword)
+    except Exception:  # pydicom raises several types, and a bad tag must not cost the picture
+        return ""
+    values = value if isinstance(value, MultiValue | list) else [value]
+    return "\\".join("" if each is None else str(each) for each in values).strip()
+
+
+def frame_count(tags: Dataset) -> int:
+    """Number of Frames, which is often absent or zero for one."""
+    return int(max([1, *numbers(tags, "NumberOfFrames")]))
+
+
 def frame_group(tags: Dataset, keyword: str, frame: int) -> Dataset:
     """A frame's functional group: per frame, else shared, else the top level."""
     for holder, index in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
@@ -45,14 +61,40 @@ def frame_group(tags: Dataset, keyword: str, frame: int) -> Dataset:
     return tags
 
 
-def lookup_table(item: Dataset) -> tuple[Array, int, int]:
-    """A table's entries, the value that maps to the first of them, and their bit depth."""
+def lookup_table(item: Dataset, signed: bool) -> tuple[Array, int, int]:
+    """A table's entries, the value that maps to the first of them, and their bit depth.
+
+    `signed` says whether the table's input can be negative. Under implicit VR nothing else tells how to
+    read the first value (PS3.3 C.11.1.1 and C.11.2.1.1).
+    """
     count, first, bits = (int(number) for number in item.LUTDescriptor)
+    count = count % 2**16 or 2**16
+    if signed or item.original_encoding[0]:
+        first = (first + 2**15) % 2**16 - 2**15 if signed else first % 2**16
     data = item.LUTData
     if isinstance(data, bytes):
-        order = ">" if item.original_encoding[1] is False else "<"
-        data = np.frombuffer(data, "u1" if len(data) == count else f"{order}u2")
-    return np.atleast_1d(np.asarray(data, np.float32)), first, bits
+        data = np.frombuffer(data, ">u2" if item.original_encoding[1] is False else "<u2", len(data) // 2)
+    words = np.atleast_1d(data).astype("<u2")
+    # Entries of 8 bits come two to a word, or one, whatever the VR; only the length tells.
+    packed = len(words) == (count + 1) // 2 < count
+    return (words.view(np.uint8)[:count] if packed else words).astype(np.float32), first, bits
+
+
+def rescale(tags: Dataset, frame: int) -> tuple[float, float]:
+    """A frame's slope and intercept."""
+    group = frame_group(tags, "PixelValueTransformationSequence", frame)
+    slope, intercept = numbers(group, "RescaleSlope"), numbers(group, "RescaleIntercept")
+    return next(iter(slope), 1) or 1, next(iter(intercept), 0)
+
+
+def _can_be_negative(tags: Dataset, frame: int) -> bool:
+    """Whether the modality stage can give a value below zero."""
+    if tags.get("ModalityLUTSequence"):
+        return False
+    levels = 2 ** (tags.get("BitsStored") or 16)
+    lowest = -levels // 2 if tags.get("PixelRepresentation") else 0
+    slope, intercept = rescale(tags, frame)
+    return bool(min(slope * lowest, slope * (lowest + levels - 1)) + intercept < 0)
 
 
 def contrasts(tags: Dataset, frame: int) -> list[Contrast]:
@@ -60,7 +102,7 @@ def contrasts(tags: Dataset, frame: int) -> list[Contrast]:
     voi = frame_group(tags, "FrameVOILUTSequence", frame)
     found: list[Contrast] = []
     for item in voi.get("VOILUTSequence") or []:
-        entries, first, bits = lookup_table(item)
+        entries, first, bits = lookup_table(item, _can_be_negative(tags, frame))
         span = Window.between(first, first + len(entries) - 1)
         name = str(item.get("LUTExplanation") or "Contrast table")
         found.append(Table(entries / max(2**bits - 1, entries.max()), span.centre, span.width, name))
@@ -99,25 +141,21 @@ def directions(tags: Dataset, frame: int) -> tuple[str, str] | None:
     return anatomy.edge_letters(orientation(tags, frame))
 
 
-def acquisition(tags: Dataset) -> Acquisition:
-    """What the file says about the patient and the examination."""
-    identity = (
-        person(str(tags.get("PatientName") or "")),
-        str(tags.get("PatientID") or ""),
-        date(word(tags, "StudyDate")),
-    )
-    codes = (word(tags, keyword) for keyword in ("Modality", "BodyPartExamined", "ViewPosition"))
-    modality, body_part, view = codes
-    return Acquisition(
-        modality, body_part, view, str(tags.get("SeriesDescription") or ""), tuple(filter(None, identity))
+def plane(tags: Dataset, frame: int) -> anatomy.Plane | None:
+    """Where a frame lies in the patient, if the file says."""
+    return anatomy.Plane.of(
+        numbers(frame_group(tags, "PlanePositionSequence", frame), "ImagePositionPatient"),
+        orientation(tags, frame),
+        numbers(frame_group(tags, "PixelMeasuresSequence", frame), "SliceThickness"),
     )
 
 
-def person(name: str) -> str:
-    """A DICOM name with all its scripts, for people."""
-    return " / ".join(filter(None, (group.replace("^", " ").strip() for group in name.split("="))))
-
-
-def date(text: str) -> str:
-    """A DICOM date as year-month-day."""
-    return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
+def ultrasound_spacing(tags: Dataset) -> tuple[float, float] | None:
+    """The scale of an ultrasound picture's tissue regions, if they have one and the same (PS3.3 C.8.5.5)."""
+    scales = [
+        [10 * abs(step) for axis in "YX" for step in numbers(region, f"PhysicalDelta{axis}")]
+        for region in tags.get("SequenceOfUltrasoundRegions") or ()
+        if all(region.get(f"PhysicalUnits{axis}Direction") == _CENTIMETRES for axis in "XY")
+    ]
+    scales = [scale for scale in scales if len(scale) == 2 and min(scale) > 0]
+    return (scales[0][0], scales[0][1]) if scales and np.allclose(scales, scales[0], rtol=0.01) else None

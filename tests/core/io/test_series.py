@@ -59,7 +59,7 @@ def test_radiographs_and_different_patients_are_never_stacked(difference, tmp_pa
 )
 def test_headers_agree_with_pydicom_in_every_syntax(name):
     (series,) = listed(pydicom_file(name))
-    assert series.study_uid.decode() == dcmread(pydicom_file(name)).StudyInstanceUID
+    assert series.study_uid == dcmread(pydicom_file(name)).StudyInstanceUID
 
 
 @pytest.mark.parametrize("name", ["chrX1.dcm", "chrX2.dcm", "chrH31.dcm", "chrRuss.dcm", "chrI2.dcm"])
@@ -125,7 +125,7 @@ def test_limits_are_refused_with_their_names(tmp_path, monkeypatch):
     tags = dcmread(save_dicom(tmp_path / "d", np.zeros((2000, 2000), np.uint8), bits=8))
     tags.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
     tags.save_as(tmp_path / "d")
-    for module in ("archives", "dicom.reader"):
+    for module in ("archives",):
         monkeypatch.setattr(f"core.io.{module}.MAX_UNPACKED_BYTES", 2**20)
     refused("deflated", (tmp_path / "d").read_bytes(), "inflates past")
     refused("bomb.zip", zipped("a.png", bytes(2**21)), "too large to read inside an archive")

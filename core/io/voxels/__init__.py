@@ -1,0 +1,1 @@
+"""Files that are one block of voxels: NIfTI, Analyze, NRRD and MetaImage."""
