@@ -56,7 +56,7 @@ def _samples(pixels: object) -> Array:
     check_size(*samples.shape[:2])
     samples = samples[..., 0] if samples.shape[2:] == (1,) else samples
     if samples.dtype == bool:
-        return samples * np.uint8(255)
+        return np.where(samples, np.uint8(255), np.uint8(0))
     if samples.dtype.kind in "iu" and samples.itemsize == 8 and samples.min() >= 0:
         return samples.astype(np.min_scalar_type(samples.max()))
     return samples

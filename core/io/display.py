@@ -121,7 +121,7 @@ def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Arr
         return values
     levels = 256**values.itemsize
     if values.dtype.kind in "iu" and values.size > levels:
-        return np.take(_table(values.dtype, contrast, inverted), values.view(f"u{values.itemsize}"))
+        return np.asarray(_table(values.dtype, contrast, inverted).take(values.view(f"u{values.itemsize}")))
     brightness = contrast.brightness(values)
     display: Array = np.rint((1 - brightness if inverted else brightness) * 255).astype(np.uint8)
     return display

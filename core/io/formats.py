@@ -17,7 +17,8 @@ _SIGNATURES = {
     "WebP": rb"RIFF.{4}WEBP",
     "JPEG 2000": rb"\x00{3}\x0cjP  |\xff\x4f\xff\x51",
     "HEIC": rb".{4}ftyp(hei[cxms]|hev[cx]|mif1|msf1)",
-    "NIfTI": rb".{344}n[+i]1\x00|.{4}n[+i]2\x00|(\x5c\x01\x00\x00|\x00\x00\x01\x5c).{344}\Z",  # the last: Analyze
+    # The last is Analyze, whose header is a file of 348 bytes that starts with that number.
+    "NIfTI": rb".{344}n[+i]1\x00|.{4}n[+i]2\x00|(\x5c\x01\x00\x00|\x00\x00\x01\x5c).{344}\Z",
     "NRRD": rb"NRRD000\d",
     "MetaImage": rb"(\w+ *=[^\n]*\n)*?(ObjectType *= *Image\s|NDims *= *\d)",
     "ZIP": rb"PK\x03\x04|PK\x05\x06",

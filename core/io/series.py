@@ -163,7 +163,7 @@ def _series(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Series]:
 
 
 def _without_copies(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Slice]:
-    """A copy repeats the UID and all else. The UID alone will not do: some anonymisers give every file one."""
+    """A copy repeats the UID and all else. Some anonymisers give every file the same UID."""
     kept: dict[object, list[Slice]] = {}
     for header, slices in files:
         first, uid = slices[0], header.raw("SOPInstanceUID")

@@ -126,7 +126,7 @@ class Slide:
 
 
 def _pieces(start: float, stop: float, step: float, size: int) -> list[tuple[int, int, int, int]]:
-    """Along one axis: each piece's range in the picture, its start on the slide, and its length in the level."""
+    """Along an axis, each piece's range in the picture, start on the slide, and length in the level."""
     count = min(max(1, math.ceil((stop - start) / step / _PIECE_SIDE)), size)
     cuts = np.linspace(0, size, count + 1).astype(int).tolist()
     scale = (stop - start) / size

@@ -37,7 +37,7 @@ _USUAL_HEADER_BYTES = 16384
 
 @dataclass(frozen=True)
 class Header:
-    """Undecoded elements by tag. A folder has thousands, and pydicom's decoding would take most of the time."""
+    """Undecoded elements by tag. Decoding them would take most of the time of listing a folder."""
 
     _elements: dict[int, Any]
 

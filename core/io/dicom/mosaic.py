@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from pydicom import Dataset
@@ -13,7 +13,8 @@ from core.io.limits import check_size
 from core.support.types import Array
 
 
-class Mosaic(NamedTuple):
+@dataclass(frozen=True)
+class Mosaic:
     """`count` tiles of `rows` by `columns`, `across` to a line. `step` leads from each slice to the next."""
 
     count: int

@@ -1,4 +1,4 @@
-"""A picture's samples as a file that holds nothing else, so that its key survives and its identity does not."""
+"""A picture's samples as a file that holds nothing else, which keeps its key and loses its identity."""
 
 import io
 

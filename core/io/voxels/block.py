@@ -79,7 +79,7 @@ def beside(path: str, name: str) -> str:
 def stream(
     path: str, start: int, unpack: Callable[[BinaryIO], Any] | None = None, skip: int = 0
 ) -> Iterator[Any]:
-    """A file from a byte on, unpacked, less `skip` bytes of the result. A negative start counts from the end."""
+    """A file from `start` on, unpacked, less `skip` bytes. A negative start counts from the end."""
     with archives.open_file(path) as file:
         file.seek(start, io.SEEK_END if start < 0 else io.SEEK_SET)
         unpacked = unpack(file) if unpack else file

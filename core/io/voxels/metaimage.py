@@ -14,9 +14,18 @@ from core.support.errors import UnreadableImageError
 from core.support.types import Array
 
 _TYPES = {
-    "CHAR": "i1", "SHORT": "i2", "INT": "i4", "LONG": "i4", "LONG_LONG": "i8",
-    "UCHAR": "u1", "USHORT": "u2", "UINT": "u4", "ULONG": "u4", "ULONG_LONG": "u8",
-    "FLOAT": "f4", "DOUBLE": "f8",
+    "CHAR": "i1",
+    "SHORT": "i2",
+    "INT": "i4",
+    "LONG": "i4",
+    "LONG_LONG": "i8",
+    "UCHAR": "u1",
+    "USHORT": "u2",
+    "UINT": "u4",
+    "ULONG": "u4",
+    "ULONG_LONG": "u8",
+    "FLOAT": "f4",
+    "DOUBLE": "f8",
 }
 _LONGEST_LINE, _MOST_LINES = 65536, 10_000
 _CHUNK = 65536

@@ -8,6 +8,7 @@ from PIL import Image as Pillow
 from pydicom import dcmread
 
 from core.io import read_frames, read_image
+from core.io.series import list_series
 from tests.support import item, pydicom_file, save_dicom
 
 RAMP = np.tile(np.arange(256, dtype=np.uint16) * 4, (4, 1))
@@ -153,7 +154,9 @@ def test_frames_have_their_own_rescale_and_follow_their_positions(tmp_path):
         SharedFunctionalGroupsSequence=shared,
         PerFrameFunctionalGroupsSequence=groups,
     )
-    assert [read_image(path, frame).values[0, 0] for frame in range(3)] == [200, 300, 100]
+    assert [read_image(path, frame).values[0, 0] for frame in range(3)] == [100, 200, 300]
+    (series,) = list_series([str(path)])
+    assert [series.frame_number(index) for index in range(3)] == [2, 3, 1]
 
 
 def test_every_window_is_a_named_preset(tmp_path):
