@@ -3,12 +3,15 @@
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from core.session.controller import Session
+from core.session.notices import Notices
+from core.support.error_log import log_fault, log_path
 from viewer.main_window import MainWindow
 from viewer.settings import Settings
 from viewer.widgets.theme import apply_theme
@@ -31,21 +34,21 @@ def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int
     """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
     application = prepare()
     window = MainWindow(session, None if screenshot else Settings())
-    sys.excepthook = window.banner.crashed
-    window.open_paths(paths, started=session.case is not None)
+    sys.excepthook = partial(_crashed, session.notices)
+    window.open_paths(paths, started=session.current is not None)
     window.show()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
 
     def capture_when_ready() -> None:
-        case = session.case
+        image = session.current
         if (
             screenshot is None
             or not window.navigator.settled
-            or (session.all_members and not session.workers.idle)
+            or (session.opinions.all_members and not session.workers.idle)
         ):
             return
         timer.stop()
-        problem = f"{case.path}: {case.error}" if case and case.error else None
+        problem = f"{image.path}: {image.error}" if image and image.error else None
         application.sendPostedEvents()  # lets the layouts catch up with the last result
         if not window.grab().save(str(screenshot), None if screenshot.suffix else "PNG", _FAST_COMPRESSION):
             problem = f"cannot write {screenshot}"
@@ -58,3 +61,8 @@ def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int
         timer.timeout.connect(capture_when_ready)
         timer.start()
     return application.exec()
+
+
+def _crashed(notices: Notices, _: object, error: BaseException, __: object) -> None:
+    log_fault(error)
+    notices.say(f"Something unexpected went wrong. Your saved work is safe; {log_path()} has the details.")

@@ -1,6 +1,7 @@
 """What is known so far about the image on screen."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,6 +17,7 @@ from core.rendering.catalogue import views_of
 from core.rendering.layers import Layer
 from core.rendering.pyramid import Pyramid
 from core.session.image_cache import Loaded
+from core.session.privacy import Privacy
 from core.storage.keys import Key
 from core.storage.records import Note, Record
 from core.support.once import Once
@@ -39,8 +41,18 @@ class Drawn:
 
 
 @dataclass(eq=False)
+class ModelOutput:
+    """What the models have said so far."""
+
+    members: dict[Member, MemberOpinion] = field(default_factory=dict)
+    opinions: dict[Task, Opinion] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class OpenImage:
     """Filled in as results arrive, and thrown away whole when another image or task is chosen.
+
+    Blinding and hidden identity are applied here, so a widget can show whatever it finds.
 
     Attributes
     ----------
@@ -50,18 +62,21 @@ class OpenImage:
         The tasks that apply, or would if the image were not refused. None until that is known.
     question
         What the user must confirm before the models answer, and `declined` if they said no.
+    unblinded
+        The models' output whether or not it may be seen. No widget reads it.
     views
         By key: the view, the reason that there is none, or None while it is being drawn.
     experiments
         The lab's views, by key.
     record, note
-        What is stored about the image, once that has been read, and the note of this sitting.
+        What is stored about the image, once that has been read, and the note being written.
     blinded, seen
         Whether everything that comes from a model is hidden, and whether an opinion has been shown.
     """
 
     series: Series
     index: int
+    privacy: Privacy = field(default_factory=Privacy)
     markup: Markup = field(default_factory=Markup)
     loaded: Loaded | None = None
     error: str | None = None
@@ -70,8 +85,7 @@ class OpenImage:
     forced: bool = False
     question: str | None = None
     declined: bool = False
-    members: dict[Member, MemberOpinion] = field(default_factory=dict)
-    opinions: dict[Task, Opinion] = field(default_factory=dict)
+    unblinded: ModelOutput = field(default_factory=ModelOutput)
     views: dict[str, Drawn | str | None] = field(default_factory=dict)
     region: Array = field(default_factory=lambda: geometry.WHOLE)
     _captions: Once = field(default_factory=Once)
@@ -106,8 +120,52 @@ class OpenImage:
 
     @property
     def name(self) -> str:
-        """The file's name."""
-        return os.path.basename(self.path)
+        """The file's name, to show."""
+        return self.privacy.mask(os.path.basename(self.path))
+
+    @property
+    def patient(self) -> str:
+        """The patient's name and id, to show; empty if the file has none."""
+        identity = self.image.acquisition.identity[:2] if self.image else ()
+        return self.privacy.mask(self.series.patient or "  ".join(filter(None, identity)))
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The lines for the corner of a pane."""
+        if self.privacy.hide_identity:
+            return ("Identity hidden",)
+        return self.image.acquisition.identity if self.image else ()
+
+    @property
+    def description(self) -> str:
+        """The series' description, to show. It is free text, and sometimes names the patient."""
+        return self.privacy.mask(self.image.acquisition.series) if self.image else ""
+
+    @property
+    def problem(self) -> str | None:
+        """The error, to show."""
+        if self.error is None:
+            return None
+        return self.privacy.mask(self.error, self.error.replace(self.path, "this file"))
+
+    @property
+    def graphics(self) -> Pyramid | None:
+        """The file's overlay planes, to show. They often name the patient."""
+        return self.loaded.graphics if self.loaded and not self.privacy.hide_identity else None
+
+    @property
+    def opinions(self) -> Mapping[Task, Opinion]:
+        """The ensembles' opinions that have arrived and may be seen."""
+        return {} if self.blinded else self.unblinded.opinions
+
+    @property
+    def members(self) -> Mapping[Member, MemberOpinion]:
+        """The members' opinions that have arrived and may be seen."""
+        return {} if self.blinded else self.unblinded.members
+
+    def answered(self, task: Task) -> bool:
+        """Whether a task's opinion has arrived, even if it is hidden."""
+        return task in self.unblinded.opinions
 
     @property
     def image(self) -> Image | None:
@@ -149,5 +207,5 @@ class OpenImage:
         """Whether every requested view and every ensemble's opinion has arrived, or never will."""
         if self.loaded is None:
             return self.error is not None
-        triaged = self.tasks is not None and all(task in self.opinions for task in self.asked)
+        triaged = self.tasks is not None and all(map(self.answered, self.asked))
         return triaged and self.record is not None and None not in self.views.values()

@@ -80,7 +80,7 @@ class Recorder:
         answered = {each.task for each in record.readings if each.reader == self.reader} if record else set()
         wanted = {task.name for task in case.asked} or {""}
         case.blinded = self.blind and (case.tasks is None or not wanted <= answered)
-        case.seen |= not case.blinded and bool(case.opinions)
+        case.seen |= not case.blinded and bool(case.unblinded.opinions)
         if record is not None:
             visible = [mark for mark, by in record.marks.items() if by == self.reader or not case.blinded]
             case.markup.adopt(visible, None if case.markup.millimetres else record.millimetres)
@@ -95,7 +95,7 @@ class Recorder:
             from_words(task, words),
             blind=case.blinded and not case.seen,
         )
-        if task and (opinion := case.opinions.get(task)) and opinion.finding:
+        if task and (opinion := case.unblinded.opinions.get(task)) and opinion.finding:
             version = case.loaded.inference.store.manifest(task.name).version
             reading = replace(
                 reading, panel=opinion.finding.name, panel_status=opinion.status, model_version=version

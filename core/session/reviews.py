@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from psygnal import Signal
+
 from core.analysis.survey import MAX_FIELDS, Survey, cut_fields
 from core.inference.opinion import Opinion
 from core.inference.pipeline import Inference
@@ -9,6 +11,7 @@ from core.inference.store import ModelStore
 from core.io import Image, read_image
 from core.io.series import Series
 from core.session.open_image import OpenImage
+from core.session.viewport import Viewport
 from core.support.errors import UsageError
 from core.support.jobs import Priority, Stamp, Workers
 from core.tasks import all_tasks
@@ -23,11 +26,24 @@ def slide_task() -> Task:
 class Reviews:
     """Holds at most one survey, and drops it when another series is opened."""
 
-    def __init__(self, store: ModelStore, workers: Workers, changed: Callable[[], None]) -> None:
-        self._store, self._workers, self._changed = store, workers, changed
+    changed = Signal()
+
+    def __init__(self, viewport: Viewport, store: ModelStore, workers: Workers) -> None:
+        self.viewport, self.store, self._workers = viewport, store, workers
+        self._changed, self._series = self.changed.emit, None
+        viewport.events.connect_state(self._follow)
         self.survey: Survey | None = None
         self._considering: Stamp | None = None
         self._judge: Callable[[int], Opinion] | None = None
+
+    def _follow(self) -> None:
+        image = self.viewport.image
+        if (series := image and image.series) is not self._series:
+            self._series = series
+            self.clear()
+        if image is not None and image.tasks is not None:
+            self.consider(image.series, self.viewport.task)
+        self._changed()
 
     def clear(self) -> None:
         """Stop and forget. The caller announces what takes the survey's place."""
@@ -53,7 +69,7 @@ class Reviews:
         """Score every slice if a task reads such series. The middle one decides; the ends are often empty."""
 
         def triage() -> tuple[tuple[Task, ...], str | None]:
-            return Inference(read(len(series.sources) // 2), self._store).triage(chosen)
+            return Inference(read(len(series.sources) // 2), self.store).triage(chosen)
 
         def read(index: int) -> Image:
             return read_image(*series.sources[index])
@@ -92,5 +108,5 @@ class Reviews:
     def _begin(self, survey: Survey, read: Callable[[int], Image]) -> None:
         self.stop()
         self.survey = survey
-        self._judge = lambda index: Inference(read(index), self._store).opinions(survey.task)[0]
+        self._judge = lambda index: Inference(read(index), self.store).opinions(survey.task)[0]
         self.resume()

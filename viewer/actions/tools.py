@@ -1,83 +1,90 @@
 """The commands of the Tools menu."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QInputDialog
 
 from core.annotations.markup import STROKES
 from core.annotations.rulers import Scale, physical
+from core.session.notices import Notices
 from viewer.canvas.drawing import TOOLS
+from viewer.canvas.image_area import ImageArea
+from viewer.shell import Shell
 
-if TYPE_CHECKING:
-    from viewer.main_window import MainWindow
+_BRUSH_STEP = 1.4
 
 
-class Tools:
-    """A tool stays chosen until another is, or until Esc."""
+class ToolActions:
+    """A tool stays chosen until another is, or until Esc. It works on the open image and on the prior."""
 
-    def __init__(self, window: MainWindow) -> None:
-        self._window, self._state, self._session = window, window.state, window.session
+    def __init__(self, shell: Shell, area: ImageArea, notices: Notices) -> None:
+        self._area, self._state, self._notices = area, area.state, notices
+        add = partial(shell.menus.add, "Tools")
+        self.choices = {
+            name: add(tool.title, partial(self.choose, name), tool.key, icon=tool.icon)
+            for name, tool in TOOLS.items()
+        }
+        shell.menus.one_of(*self.choices.values())
+        shell.menus.separate("Tools")
+        add("Smaller brush", partial(self._resize_brush, 1 / _BRUSH_STEP), "[")
+        add("Larger brush", partial(self._resize_brush, _BRUSH_STEP), "]")
+        add("Calibrate by the newest length…", self._calibrate, "Shift+D")
+        add("Delete the mark under the mouse, or the newest", self._delete, "Del", "Backspace", repeat=False)
+        add("Undo", partial(self._step, -1), "Ctrl+Z")
+        add("Redo", partial(self._step, 1), "Ctrl+Shift+Z", "Ctrl+Y")
+        shell.menus.separate("Tools")
+        shell.escapes.append(self._escape)
 
     def choose(self, tool: str) -> None:
         """Give the left button a job."""
-        window, (name, _, hint) = self._window, TOOLS[tool]
-        self._state.tool = tool
-        self._state.sketch(None)
-        if tool and not self._state.overlays:
-            self._state.toggle_overlays()
-        window.controls.tools[tool].setChecked(True)
-        window.controls.tool_button.setText(name)
-        window.status.hint.setText(hint)
+        self._state.use_tool(tool)
+        self.choices[tool].setChecked(True)
+        self._notices.hint(TOOLS[tool].hint)
         if tool in STROKES:
-            window.grid.ensure_shown("segmentation")
+            self._area.ensure_shown("segmentation")
 
-    def escape(self) -> None:
-        """Drop the unfinished mark; or else leave the tool; or else show the image as it opened."""
-        if self._state.draft is not None:
-            self._state.sketch(None)
-        elif self._state.tool:
+    def _escape(self) -> bool:
+        """Drop the unfinished mark, or else leave the tool."""
+        if (state := self._area.active.canvas.state).draft is not None:
+            state.sketch(None)
+        elif state.tool:
             self.choose("")
         else:
-            self._state.reset()
+            return False
+        return True
 
-    def resize_brush(self, factor: float) -> None:
-        """Change the radius of the brush and the eraser."""
+    def _resize_brush(self, factor: float) -> None:
         self._state.brush_pixels = int(np.clip(round(self._state.brush_pixels * factor), 2, 100))
-        self._window.status.hint.setText(f"Brush radius: {self._state.brush_pixels} screen pixels.")
+        self._state.tool_changed.emit()
+        self._notices.hint(f"Brush radius: {self._state.brush_pixels} screen pixels.")
 
-    def step(self, changes: int) -> None:
-        """Undo or redo."""
-        self._state.sketch(None)
-        self._session.edit(lambda markup: markup.step(changes))
+    def _step(self, changes: int) -> None:
+        pane = self._area.active
+        pane.canvas.state.sketch(None)
+        pane.viewport.edit(lambda markup: markup.step(changes))
 
-    def delete(self) -> None:
-        """Remove the mark whose handle is under the mouse, or else the newest."""
-        if (case := self._session.case) is None or not case.markup.marks:
+    def _delete(self) -> None:
+        pane = self._area.active
+        if (image := pane.viewport.image) is None or not image.markup.marks:
             return
-        pane, cursor = (
-            next(pane for pane in self._window.grid.panes if pane.canvas.leading),
-            self._state.cursor,
-        )
-        drawing = pane.gestures.drawing
-        found = drawing.mark_at(pane.canvas.to_widget(cursor)) if drawing and cursor is not None else None
-        self._session.edit(lambda markup: markup.put(None, found[0] if found else markup.marks[-1]))
+        cursor = pane.canvas.state.cursor
+        found = None if cursor is None else pane.gestures.drawing.mark_at(pane.canvas.to_widget(cursor))
+        pane.viewport.edit(lambda markup: markup.put(None, found[0] if found else markup.marks[-1]))
 
-    def calibrate(self) -> None:
+    def _calibrate(self) -> None:
         """Ask how long the newest length really is, and scale the image by that."""
-        case = self._session.case
-        lengths = [mark for mark in case.markup.marks if mark.shape == "length"] if case else []
-        if case is None or case.image is None or not lengths:
+        viewport = self._area.active.viewport
+        opened = viewport.image
+        lengths = [mark for mark in opened.markup.marks if mark.shape == "length"] if opened else []
+        if opened is None or opened.image is None or not lengths:
             self.choose("length")
-            self._window.status.hint.setText("Draw a length on something of known size, then calibrate.")
+            self._notices.hint("Draw a length on something of known size, then calibrate.")
             return
-        pixels = float(
-            np.hypot(
-                *np.diff(physical(lengths[-1].outline(), case.image, Scale.of(case.image, 1)), axis=0)[0]
-            )
-        )
+        start, end = physical(lengths[-1].outline(), opened.image, Scale.of(opened.image, 1))
+        pixels = float(np.hypot(*(end - start)))
         millimetres, accepted = QInputDialog.getDouble(
-            self._window, "Calibrate", "The newest length, in millimetres:", 10, 0.001, 5000, 3
+            self._area, "Calibrate", "The newest length, in millimetres:", 10, 0.001, 5000, 3
         )
-        if accepted and pixels and self._session.case is case:
-            self._session.edit(lambda markup: markup.calibrate(millimetres / pixels))
+        if accepted and pixels and viewport.image is opened:
+            viewport.edit(lambda markup: markup.calibrate(millimetres / pixels))

@@ -30,8 +30,9 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
     """
 
     def __init__(self, state: ViewState) -> None:
-        self.state, self.leading = state, False
-        self.case: OpenImage | None = None
+        self.state, self.leading, self.small, self._framed = state, False, False, False
+        self._graphics: object = None
+        self.opened: OpenImage | None = None
         self.drawn: Drawn | None = None
         self.survey: Survey | None = None
         self.message, self._stale = "", True
@@ -46,11 +47,19 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         state.changed.connect(self.refresh)
         state.marks_changed.connect(self.viewport().update)
 
-    def display(self, case: OpenImage | None, drawn: Drawn | None = None, message: str = "") -> None:
-        """Show a case's own values, a view, or an overlay on the values; or with no case, a message."""
-        if (case, drawn, message) != (self.case, self.drawn, self.message):
-            self._stale |= (case, drawn) != (self.case, self.drawn)
-            self.case, self.drawn, self.message = case, drawn, message
+    def display(self, opened: OpenImage | None, drawn: Drawn | None = None, message: str = "") -> None:
+        """Show an image's own values, a view, or an overlay on the values; or with no image, a message."""
+        graphics = opened and opened.graphics
+        other = (opened, drawn, graphics) != (self.opened, self.drawn, self._graphics)
+        if other or message != self.message:
+            self._stale |= other
+            self.opened, self.drawn, self._graphics, self.message = opened, drawn, graphics, message
+            self.viewport().update()
+
+    def frame(self, framed: bool) -> None:
+        """Mark this canvas as the one that the keys act on, or not."""
+        if framed != self._framed:
+            self._framed = framed
             self.viewport().update()
 
     def refresh(self) -> None:
@@ -99,14 +108,17 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def drawForeground(self, painter: QPainter, _: QRectF) -> None:
         """The message, or everything that is written and drawn over the picture."""
-        if self.case is None:
+        if self.opened is None:
             painter.setPen(pg.mkPen(theme.MUTED))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.rect().adjusted(20, 0, -20, 0), flags, self.message)
+            painter.drawText(self.rect().adjusted(6, 0, -6, 0), flags, self.message)
         elif self.aligned:
-            overlays = Overlays(painter, QRectF(self.rect()), self.placement(), self.state, self.case)
+            overlays = Overlays(painter, QRectF(self.rect()), self.placement(), self.state, self.opened)
             overlays.draw(self.leading, self.survey, cursor=not self.underMouse())
-        if self.case is not None and self.blend == "wipe":
+        if self._framed:
+            painter.setPen(pg.mkPen(theme.CALM, width=2))
+            painter.drawRect(self.rect().adjusted(1, 1, -1, -1))
+        if self.opened is not None and self.blend == "wipe":
             pen, x = Pen(painter, QRectF(self.rect()), self.placement()), self.wipe * self.width()
             pen.line(np.array([(x, 0), (x, self.height())]), theme.SERIOUS)
             pen.line(np.array([(x, -14), (x, 14)]) + np.array([0, self.height() / 2]), theme.SERIOUS, width=8)
@@ -132,7 +144,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         item.setImage(pixels, autoLevels=False, rect=place)
 
     def _render(self, canvas: tuple[Array, int, int]) -> tuple[Array, Array] | None:
-        state, drawn, loaded = self.state, self.drawn, self.case.loaded if self.case else None
+        state, drawn, loaded = self.state, self.drawn, self.opened.loaded if self.opened else None
         own_picture = drawn is not None and not drawn.layer.is_overlay
         part = loaded and (drawn.pyramid if drawn and own_picture else loaded.pyramid).visible(*canvas)
         if not loaded or not part:
@@ -141,9 +153,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if own_picture:
             return corner, 255 - pixels if state.inverted else pixels
         pixels = to_display(pixels, state.contrast, loaded.inference.image.inverted != state.inverted)
-        graphics = (
-            loaded.graphics if state.overlays and not state.anonymous else None
-        )  # they often name the patient
+        graphics = self.opened.graphics if self.opened and state.overlays else None
         if graphics and (lines := graphics.visible(*canvas)):
             pixels = np.maximum(pixels.T, lines[1].T).T
         if state.overlays and drawn and (overlay := drawn.pyramid.visible(*canvas)):

@@ -1,64 +1,74 @@
-"""A second image beside the open one, to compare with a prior."""
+"""A prior beside the open image."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
-from core.session.open_image import OpenImage
-from viewer.canvas.canvas import Canvas
-from viewer.canvas.gestures import Gestures
+from core.session.viewport import Viewport
+from viewer.canvas.pane import Pane
 from viewer.canvas.view_state import ViewState
-from viewer.widgets import theme
+from viewer.widgets import icons, theme
 
 
 class Comparison(QWidget):
-    """Has a window of its own, and shares pan and zoom while linked. No opinion is ever about this image."""
+    """Has a window of its own. It shares the tool and the overlays, and while linked the pan and zoom."""
 
-    def __init__(self, main: ViewState) -> None:
+    def __init__(self, prior: Viewport, opened: Viewport, main: ViewState) -> None:
         super().__init__()
-        self._main, self.state = main, ViewState()
-        self.canvas = Canvas(self.state)
-        self.canvas.leading, self._gestures = True, Gestures(self.canvas)
-        self.title, self.linked, self.dismiss = (
-            theme.label(role="notice", wrap=False),
-            QCheckBox("Linked"),
-            QPushButton("Close"),
-        )
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._prior, self._opened, self._main, self.state = prior, opened, main, ViewState(prior)
+        self.pane = Pane(prior, self.state, "original")
+        self.canvas, self.canvas.leading = self.pane.canvas, True
+        self.title = theme.label(role="prior", wrap=False)
+        self.linked, self.dismiss = QCheckBox("Linked"), theme.tool_button("Close", "Close the prior (K)")
         self.linked.setChecked(True)
+        self.linked.setToolTip("Pan, zoom and scroll together (Shift+K)")
+        self.linked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.dismiss.setIcon(icons.icon("x"))
+        self.pane.heading.insertWidget(0, self.title)
         for button in (self.linked, self.dismiss):
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.note = theme.label(role="notice", wrap=False)
-        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.note.setFixedHeight(self.fontMetrics().height() + 6)
-        self.setLayout(
-            theme.column(theme.row(self.title, self.linked, self.dismiss), self.canvas, self.note, spacing=0)
-        )
-        main.changed.connect(self._follow)
-        self.linked.toggled.connect(self._follow)
-        self.state.changed.connect(self._lead)
+            self.pane.heading.addWidget(button)
+        self.dismiss.setFixedHeight(self.pane.picker.sizeHint().height())
+        self.setLayout(theme.column(self.pane))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._following: tuple[object, int] = (None, 0)
+        self.dismiss.clicked.connect(lambda: prior.open(None))
+        self.pane.gestures.scrolled.connect(self._scroll)
+        for signal in (main.changed, main.tool_changed, self.linked.toggled):
+            signal.connect(self._follow)
+        self.state.moved.connect(self._lead)
+        prior.events.connect_state(self._refresh)
+        prior.events.view_drawn.connect(self.pane.refresh)
+        opened.events.connect_state(self._refresh)
+        opened.events.opened.connect(self._keep_pace)
         self.hide()
 
-    def pin(self, case: OpenImage | None) -> None:
-        """Hold an image that has been read, or with None let it go."""
-        self.setVisible(False)
-        self.canvas.display(case)
-        self.state.show(case.image if case else None)
-        self.setVisible(case is not None)
-        self._follow()
+    def _refresh(self) -> None:
+        prior, opened = self._prior.image, self._opened.image
+        self.setVisible(prior is not None)
+        self.pane.refresh()
+        if prior is not None:
+            other = opened is not None and prior.series.patient != opened.series.patient
+            self.title.setText("ANOTHER PATIENT" if other else "PRIOR")
+            self.pane.legend.say(f"{prior.name}  The opinion is of the image on the right.".strip())
+            self._follow()
 
-    def name_against(self, opened: OpenImage | None) -> None:
-        """Say which image this is, and warn if it is another patient's."""
-        if (case := self.canvas.case) is None or case.image is None:
-            return
-        self.title.setText(" Prior" + ("" if self._main.anonymous else f": {case.name}"))
-        other = opened is not None and case.series.patient != opened.series.patient
-        self.note.setText(" ANOTHER PATIENT." * other + " The opinion is of the image on the right.")
+    def _scroll(self, by: int) -> None:
+        if (prior := self._prior.image) is not None:
+            index = min(max(prior.index + by, 0), len(prior.series.sources) - 1)
+            if index != prior.index:
+                self._prior.open(prior.series, index)
+
+    def _keep_pace(self) -> None:
+        """Move through another stack by as many slices as the open one has moved."""
+        opened, prior, (series, index) = self._opened.image, self._prior.image, self._following
+        self._following = (opened.series, opened.index) if opened else (None, 0)
+        if opened and prior and self.linked.isChecked() and opened.series is series is not prior.series:
+            self._scroll(opened.index - index)
 
     def _follow(self) -> None:
-        self.state.anonymous, self.state.overlays = self._main.anonymous, self._main.overlays
-        self.canvas.refresh()
-        if self.linked.isChecked() and not self.isHidden():
-            self.state.follow(self._main)
+        if not self.isHidden():
+            self.state.take_tools(self._main)
+            if self.linked.isChecked():
+                self.state.follow(self._main)
 
     def _lead(self) -> None:
         if self.linked.isChecked() and not self.isHidden():

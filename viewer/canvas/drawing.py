@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -11,26 +11,33 @@ from PySide6.QtWidgets import QInputDialog
 from core.annotations.markup import STROKES, Mark, Markup, Point, Shape
 from viewer.canvas.canvas import Canvas
 
+
+class Tool(NamedTuple):
+    """A job for the left button. One with an icon is in the toolbar."""
+
+    title: str
+    key: str
+    icon: str | None
+    hint: str
+
+
 TOOLS = {
-    "": ("Window and pan", "W", ""),
-    "length": ("Length", "D", "Drag from one end to the other."),
-    "angle": ("Angle", "A", "Drag from one end to the vertex, then click the other end."),
-    "rectangle": ("Rectangle", "Q", "Drag from corner to corner."),
-    "ellipse": ("Ellipse", "E", "Drag from corner to corner."),
-    "freehand": ("Freehand", "F", "Drag around the region."),
-    "ratio": ("Cardiothoracic ratio", "C", "Drag across the heart, then across the inside of the chest."),
-    "arrow": ("Arrow", "O", "Drag towards the point."),
-    "text": ("Text", "T", "Click where the text goes."),
-    "brush": ("Brush", "B", "Paint into the segmentation. [ and ] change the size."),
-    "eraser": ("Eraser", "X", "Rub out of the segmentation. [ and ] change the size."),
-    "region": (
-        "Region",
-        "M",
-        "Drag a box to measure features or to mark part of a slide; click to clear it.",
+    "": Tool("Window and pan", "W", "contrast", ""),
+    "length": Tool("Length", "D", "ruler", "Drag from one end to the other."),
+    "angle": Tool("Angle", "A", "triangle-right", "Drag from one end to the vertex, then click the other end."),
+    "rectangle": Tool("Rectangle", "Q", None, "Drag from corner to corner."),
+    "ellipse": Tool("Ellipse", "E", "circle-dashed", "Drag from corner to corner."),
+    "freehand": Tool("Freehand", "F", None, "Drag around the region."),
+    "ratio": Tool(
+        "Cardiothoracic ratio", "C", "heart", "Drag across the heart, then across the inside of the chest."
     ),
-    "magnifier": ("Magnifier", "G", "Hold the left button over the picture."),
+    "arrow": Tool("Arrow", "O", "move-up-right", "Drag towards the point."),
+    "text": Tool("Text", "T", "type", "Click where the text goes."),
+    "brush": Tool("Brush", "B", "brush", "Paint into the segmentation. [ and ] change the size."),
+    "eraser": Tool("Eraser", "X", "eraser", "Rub out of the segmentation. [ and ] change the size."),
+    "region": Tool("Region", "M", "scan", "Drag a box to measure it, or to mark part of a slide."),
+    "magnifier": Tool("Magnifier", "G", "search", "Hold the left button over the picture."),
 }
-"""Each tool's name, key and hint."""
 
 _REACH = 8
 
@@ -44,8 +51,8 @@ class Drawing:
 
     def mark_at(self, position: QPointF) -> tuple[Mark, int] | None:
         """The newest mark with a point near a position, and that point's index."""
-        case = self._canvas.case
-        for mark in reversed(case.markup.marks if case and self._state.overlays else ()):
+        opened = self._canvas.opened
+        for mark in reversed(opened.markup.marks if opened and self._state.overlays else ()):
             gaps = (
                 [
                     (self._canvas.to_widget(np.array(point)) - position).manhattanLength()

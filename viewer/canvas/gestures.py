@@ -18,6 +18,7 @@ HELP = (
     ("Wheel", "Slices in a series; otherwise zoom"),
     ("Ctrl + wheel, or right drag", "Zoom"),
     ("Ctrl + left drag", "Draw a region to measure"),
+    ("Click on a small pane", "Swap it with the large one"),
     ("Double click", "Enlarge a pane, and back"),
     ("Right click", "The View menu"),
     ("1 to 9", "The file's own windows"),
@@ -27,15 +28,19 @@ HELP = (
 class Gestures(QObject):
     """Turns a canvas's mouse events into changes of the shared view state."""
 
+    pressed = Signal()
+    selected = Signal()
     enlarge = Signal()
     menu = Signal(QPoint)
     region_drawn = Signal(object)
     scrolled = Signal(int)
 
-    def __init__(self, canvas: Canvas, drawing: Drawing | None = None) -> None:
+    def __init__(self, canvas: Canvas, drawing: Drawing) -> None:
         super().__init__(canvas)
         self._canvas, self._state, self.drawing = canvas, canvas.state, drawing
         self.in_series, self._notches = False, 0.0
+        self.selects = False
+        """Whether the canvas is a thumbnail, on which the left button only chooses it."""
         self._drag, self._start, self._last = "", QPointF(), QPointF()
         canvas.viewport().installEventFilter(self)
 
@@ -48,19 +53,19 @@ class Gestures(QObject):
             self._wheel(event)
             return True
         elif isinstance(event, QMouseEvent):
-            if (
-                kind == QEvent.Type.MouseButtonDblClick
-                and event.button() == Button.LeftButton
-                and not self._state.tool
-            ):
+            twice = kind == QEvent.Type.MouseButtonDblClick and event.button() == Button.LeftButton
+            if twice and self.selects:
+                self._drag = ""  # the first click has swapped it, and the second must not swap it back
+            elif twice and not self._state.tool:
                 self.enlarge.emit()
             elif kind == QEvent.Type.MouseMove:
                 self._move(event.position())
             elif kind == QEvent.Type.MouseButtonRelease:
                 self._release(event)
             else:
+                self.pressed.emit()
                 self._drag, self._start, self._last = self._meaning(event), event.position(), event.position()
-                if self._drag == "draw" and self.drawing:
+                if self._drag == "draw":
                     self.drawing.press(event.position())
                 elif self._drag == "magnifier":
                     self._canvas.magnify(event.position())
@@ -81,15 +86,17 @@ class Gestures(QObject):
         image, canvas = self._state.image, self._canvas
         if canvas.blend == "wipe" and abs(press.position().x() - canvas.wipe * canvas.width()) < _WIPE_REACH:
             return "wipe"
+        if self.selects and press.button() == Button.LeftButton:
+            return "select"
         if image is None or not self._canvas.aligned:
             return ""
         if press.button() == Button.RightButton:
             return "zoom"
         if press.button() == Button.MiddleButton or press.modifiers() & Modifier.ShiftModifier:
             return "pan"
-        if self.drawing and (self._state.tool == "region" or press.modifiers() & Modifier.ControlModifier):
+        if self._state.tool == "region" or press.modifiers() & Modifier.ControlModifier:
             return "region"
-        if self.drawing and self._state.tool:
+        if self._state.tool:
             return "magnifier" if self._state.tool == "magnifier" else "draw"
         return "pan" if image.is_colour else "window"
 
@@ -109,7 +116,7 @@ class Gestures(QObject):
             self._state.sketch(Mark("rectangle", ((left, top), (right, bottom))))
         elif self._drag == "magnifier":
             canvas.magnify(position)
-        elif self._drag == "draw" and self.drawing:
+        elif self._drag == "draw":
             self.drawing.move(position)
         self._last = position
         self._state.point_at(canvas.to_image(position) if canvas.aligned else None)
@@ -117,8 +124,10 @@ class Gestures(QObject):
     def _release(self, event: QMouseEvent) -> None:
         drag, self._drag = self._drag, ""
         clicked = (event.position() - self._start).manhattanLength() < _CLICK_SLACK
-        if drag == "draw" and self.drawing:
+        if drag == "draw":
             self.drawing.release(clicked)
+        elif drag == "select":
+            self.selected.emit()
         elif drag == "magnifier":
             self._canvas.magnify(None)
         elif drag == "region":

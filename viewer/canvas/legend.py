@@ -15,7 +15,13 @@ class Legend(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._look: Colours | Outline | None = None
+        self.words = ""
         self.setFixedHeight(self.fontMetrics().height() + 6)
+
+    def say(self, words: str) -> None:
+        """Set what to show while there are no colours to explain."""
+        self.words = words
+        self.update()
 
     def explain(self, layer: Layer | None) -> None:
         """Describe a layer."""
@@ -31,10 +37,11 @@ class Legend(QWidget):
         """Paint from left to right."""
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), Qt.GlobalColor.black)
-            if self._look is None:
-                return
             painter.setPen(QColor(theme.MUTED))
             area, left = self.rect().adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter
+            if self._look is None:
+                painter.drawText(area, left, self._fitted(self.words, area))
+                return
             top = self.height() // 2 - 4
             if isinstance(self._look, Outline):
                 swatch, words = QRect(area.left(), top, 14, 8), self._look.legend
@@ -47,6 +54,7 @@ class Legend(QWidget):
                 painter.drawImage(swatch, QImage(PALETTE.tobytes(), 256, 1, QImage.Format.Format_RGBA8888))
                 words = self._look.high
             area.setLeft(swatch.right() + 7)
-            painter.drawText(
-                area, left, self.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, area.width())
-            )
+            painter.drawText(area, left, self._fitted(words, area))
+
+    def _fitted(self, words: str, area: QRect) -> str:
+        return self.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, area.width())

@@ -36,31 +36,31 @@ class Overlays(Pen):
     """For one painting of one pane."""
 
     def __init__(
-        self, painter: QPainter, pane: QRectF, placement: Array, state: ViewState, case: OpenImage
+        self, painter: QPainter, pane: QRectF, placement: Array, state: ViewState, opened: OpenImage
     ) -> None:
         super().__init__(painter, pane, placement)
-        self._state, self._case = state, case
+        self._state, self._opened = state, opened
 
     def draw(self, leading: bool, survey: Survey | None, cursor: bool) -> None:
         """The warning that the picture is turned shows even when overlays are hidden."""
-        state, case, image = self._state, self._case, self._case.image
+        state, opened, image = self._state, self._opened, self._opened.image
         if image is None:
             return
         if state.overlays:
-            if survey is not None and not case.blinded:
+            if survey is not None and not opened.blinded:
                 self._class_map(survey)
-            if case.region is not geometry.WHOLE:
-                self._box(case.region, theme.SERIOUS)
-            for mark in case.markup.marks:
+            if opened.region is not geometry.WHOLE:
+                self._box(opened.region, theme.SERIOUS)
+            for mark in opened.markup.marks:
                 if mark.shape not in STROKES and mark is not state.replaced:
-                    draw_mark(self, mark, case.caption(mark) if leading else "")
+                    draw_mark(self, mark, opened.caption(mark) if leading else "")
             if leading:
                 self._directions(image)
                 self._corners(image)
                 self._scale_bar(image)
                 self._overview(image)
         if state.draft is not None:
-            draw_mark(self, state.draft, case.caption(state.draft) if leading or not cursor else "")
+            draw_mark(self, state.draft, opened.caption(state.draft) if leading or not cursor else "")
         if state.cursor is not None and cursor:
             for arm in np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]):
                 self.line(self.on_screen(state.cursor) + np.outer((3, 10), arm), theme.SERIOUS)
@@ -90,14 +90,13 @@ class Overlays(Pen):
                 self.text(text, sides[x, y] | (Align.AlignVCenter if x else Align.AlignHCenter))
 
     def _corners(self, image: Image) -> None:
-        case, about = self._case, image.acquisition
+        opened, about = self._opened, image.acquisition
         metrics, room = self.painter.fontMetrics(), int(self.pane.width() / 2 - 22)
-        count, anonymous = len(case.series.sources), self._state.anonymous
-        left = ("Identity hidden",) if anonymous else about.identity
+        count, left = len(opened.series.sources), opened.identity
         right = (
             f"{about.modality} {about.view_position}".strip(),
-            "" if anonymous else about.series,
-            f"{case.index + 1} of {count}" * (count > 1),
+            opened.description,
+            f"{opened.index + 1} of {count}" * (count > 1),
         )
         for lines, side in ((left, Align.AlignLeft), (right, Align.AlignRight)):
             shortened = (
@@ -106,7 +105,7 @@ class Overlays(Pen):
             self.text("\n".join(shortened), side | Align.AlignTop)
 
     def _scale_bar(self, image: Image) -> None:
-        if (scale := self._case.scale) is None or scale.unit != "mm":
+        if (scale := self._opened.scale) is None or scale.unit != "mm":
             return
         per_millimetre = np.hypot(*self.placement[:, 0]) / (image.shape[1] * scale.spacing[1])
         most = self.pane.width() / 4 / per_millimetre
@@ -121,9 +120,9 @@ class Overlays(Pen):
         )
 
     def _overview(self, image: Image) -> None:
-        if image.slide is None or self._state.zoom <= 1.2 or self._case.loaded is None:
+        if image.slide is None or self._state.zoom <= 1.2 or self._opened.loaded is None:
             return
-        small = self._case.loaded.pyramid.levels[-1]
+        small = self._opened.loaded.pyramid.levels[-1]
         size = np.array(small.shape[1::-1]) * _OVERVIEW_PIXELS / max(small.shape)
         corner = np.array([self.pane.width() - size[0] - 8, 8])
         self.painter.drawPixmap(QRectF(*corner, *size).toRect(), theme.pixmap(small))

@@ -1,129 +1,38 @@
-"""The grid of linked panes, each with a picker for its view."""
+"""The linked panes of the open image."""
 
-import html
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
-from PySide6.QtWidgets import QComboBox, QGridLayout, QSizePolicy, QWidget
+from PySide6.QtCore import QPoint, QTimer, Signal
+from PySide6.QtWidgets import QGridLayout, QWidget
 
-from core.processing.steps import Step
-from core.processing.steps.common import ORIGINAL
-from core.session.controller import Session
-from core.session.open_image import Drawn, OpenImage
-from core.support.errors import sentence
-from viewer.canvas.canvas import Canvas
-from viewer.canvas.drawing import Drawing
-from viewer.canvas.gestures import Gestures
-from viewer.canvas.legend import Legend
+from core.session.viewport import Viewport
+from viewer.canvas.layouts import DEFAULT_VIEWS, SLIDE, Arrangement, Layout, Layouts
+from viewer.canvas.pane import Pane
 from viewer.canvas.view_state import ViewState
 from viewer.widgets import theme
 
-DEFAULT_VIEWS = {
-    "original": "Original",
-    "clahe": "CLAHE",
-    "ceed-canny": "CEED-Canny",
-    "segmentation": "Segmentation",
-    "features": "Texture",
-    "heatmap": "Heat map",
-}
-COLUMNS = {1: 1, 2: 2, 4: 2, 6: 3}
+_COLUMNS = {1: 1, 2: 2, 4: 2, 6: 3}
+_LARGE_TO_SMALL = 5
 _FLICKER_MILLISECONDS = 450
 
 
-class Pane(QWidget):
-    """One view. If an image does not offer the view that the user picked, the pane's default stands in."""
-
-    def __init__(self, session: Session, state: ViewState, default: str) -> None:
-        super().__init__()
-        self._session, self._default, self.picked = session, default, default
-        self.picker = QComboBox(maxVisibleItems=30)
-        self.picker.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.picker.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.picker.activated.connect(self._pick)
-        self.canvas, self.legend = Canvas(state), Legend()
-        self.gestures = Gestures(self.canvas, Drawing(self.canvas, session.edit))
-        self.setLayout(theme.column(self.picker, self.canvas, self.legend, spacing=0))
-        self._offered: dict[str, Step] = {}
-        self.needed = False
-        """Whether another pane shows this one's view, so that it must be drawn even while hidden."""
-
-    def refresh(self) -> None:
-        """Show what the case has for this pane, and ask for it if that is nothing yet."""
-        case = self._session.case
-        if case is None or (self.isHidden() and not self.needed):
-            self.canvas.display(None)
-            return
-        steps = case.steps()
-        awaited = case.tasks is None or self.picked.startswith("lab-")
-        key = self.picked if self.picked in steps or awaited else self._default
-        self._offer(steps, key)
-        step = steps.get(key)
-        if step is not ORIGINAL:
-            self._session.request_view(key)
-        view = case.views.get(key) if step else None
-        drawn = view if isinstance(view, Drawn) else None
-        ready = case.loaded is not None and (drawn is not None or step is ORIGINAL)
-        self.canvas.display(
-            case if ready else None,
-            drawn,
-            sentence(view) if isinstance(view, str) else _absence(case, step is not None or awaited),
-        )
-        self.canvas.survey, self.gestures.in_series = (
-            self._session.reviews.survey,
-            len(case.series.sources) > 1,
-        )
-        self.legend.explain(drawn.layer if drawn else None)
-
-    def _offer(self, steps: dict[str, Step], key: str) -> None:
-        if steps != self._offered or self.picker.findData(key) < 0:
-            self._offered = steps
-            self.picker.clear()
-            if key not in steps:
-                self.picker.addItem(DEFAULT_VIEWS.get(key, key), key)
-            for name, step in steps.items():
-                task, _, _ = name.rpartition("/")
-                self.picker.addItem(
-                    f"{step.title} ({task})" if task and name.count("input-") else step.title, name
-                )
-                self.picker.setItemData(
-                    self.picker.count() - 1, step.explanation, Qt.ItemDataRole.ToolTipRole
-                )
-        self.picker.setCurrentIndex(self.picker.findData(key))
-        self.picker.setToolTip(f"<p>{html.escape(steps[key].explanation)}</p>" if key in steps else "")
-
-    def _pick(self) -> None:
-        self.picked = self.picker.currentData()
-        self.refresh()
-
-
-def step_choice(box: QComboBox, by: int) -> None:
-    """Choose a box's next or previous entry, as if by hand."""
-    if box.count():
-        box.setCurrentIndex((box.currentIndex() + by) % box.count())
-        box.activated.emit(box.currentIndex())
-
-
-def _absence(case: OpenImage, coming: bool) -> str:
-    if coming:
-        return "…"
-    if case.blinded and case.asked:
-        return "Hidden until you record your reading."
-    return "Needs your answer in the panel." if case.question else "Not drawn: no model accepted this image."
-
-
 class PaneGrid(QWidget):
-    """Six panes, of which 1, 2, 4 or 6 show."""
+    """Six panes: one large with five small ones beside it, or an equal grid of 1, 2, 4 or 6."""
 
     menu = Signal(QPoint)
     region_drawn = Signal(object)
     scrolled = Signal(int)
     arranged = Signal(int)
+    pressed = Signal()
 
-    def __init__(self, session: Session, state: ViewState) -> None:
+    def __init__(self, viewport: Viewport, state: ViewState, layouts: Layouts) -> None:
         super().__init__()
-        self.panes = [Pane(session, state, view) for view in DEFAULT_VIEWS]
-        self.count, self._enlarged, self._single = len(self.panes), False, False
+        self._viewport, self._layouts = viewport, layouts
+        self.panes = [Pane(viewport, state, view) for view in DEFAULT_VIEWS]
+        self.arrangement = Arrangement.LARGE_AND_FIVE
+        self._kind, self._series = "other", object()
+        self._enlarged = self._single = self._lent = False
         self.blend, self._flicker = "", QTimer(self, interval=_FLICKER_MILLISECONDS)
         self._flicker.timeout.connect(self._flick)
         self.panes[1].canvas.other = self.panes[0].canvas
@@ -132,23 +41,40 @@ class PaneGrid(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
         for pane in self.panes:
+            pane.chosen.connect(self._remember)
+            pane.gestures.selected.connect(partial(self._swap_in, pane))
             pane.gestures.enlarge.connect(partial(self._toggle, pane))
             pane.gestures.scrolled.connect(self.scrolled)
             pane.gestures.menu.connect(self.menu)
             pane.gestures.region_drawn.connect(self.region_drawn)
-        self.arrange(self.count)
+            pane.gestures.pressed.connect(self.pressed)
+        viewport.events.connect_state(self._follow)
+        viewport.events.view_drawn.connect(self.refresh)
+        self.restore()
 
-    def arrange(self, count: int) -> None:
-        """Show the first `count` panes."""
-        self.count, self._enlarged = count, False
-        self._place(self.panes[:count])
-        self.arranged.emit(count)
+    @property
+    def shown(self) -> list[Pane]:
+        """The panes on screen. The first carries the corner text and the marks' numbers."""
+        return [pane for pane in self.panes if not pane.isHidden()]
 
-    def show_views(self, views: Sequence[str], count: int | None = None) -> None:
-        """Fill the first panes with some views, and show just those or else `count`."""
+    def arrange(self, arrangement: Arrangement) -> None:
+        """Arrange the panes, as the user's choice for this kind of image."""
+        self._arrange(arrangement)
+        self._remember()
+
+    def show_views(self, views: Sequence[str]) -> None:
+        """Show just some views, side by side. Nothing is remembered until `restore`."""
+        self._lent = True
         for pane, view in zip(self.panes, views, strict=False):
             pane.picked = view
-        self.arrange(count or len(views))
+        self._arrange(Arrangement(min(count for count in _COLUMNS if count >= len(views))))
+
+    def restore(self) -> None:
+        """Go back to the layout that the user chose for this kind of image."""
+        self._lent, layout = False, self._layouts.of(self._kind)
+        for pane, view in zip(self.panes, layout.views, strict=True):
+            pane.picked = view
+        self._arrange(layout.arrangement)
 
     def compare(self, blend: str) -> None:
         """Show the first pane's view within the second pane, in one of the ways of `BLENDS`."""
@@ -159,53 +85,90 @@ class PaneGrid(QWidget):
         if blend == "flicker":
             self._flicker.start()
         if blend:
-            self.arrange(2)
+            self.show_views([pane.picked for pane in self.panes[:2]])
         canvas.refresh()
+
+    def step_view(self, by: int) -> None:
+        """Go through the views of the pane under the mouse, or else of the first."""
+        theme.step_choice(next((pane for pane in self.shown if pane.underMouse()), self.shown[0]).picker, by)
+
+    def ensure_shown(self, view: str) -> None:
+        """Put a view where the user can work on it, unless it is there. That is no choice to remember."""
+        large = [pane for pane in self.shown if not pane.canvas.small]
+        if view not in [pane.picked for pane in large]:
+            for pane in self.panes:
+                if pane.picked == view:
+                    pane.picked = large[-1].picked
+            large[-1].picked = view
+            self.refresh()
+
+    def make_room(self, single: bool) -> None:
+        """Show only the first pane while a prior is beside it, and then go back."""
+        if single != self._single:
+            self._single = single
+            self._arrange(self.arrangement)
+
+    def refresh(self) -> None:
+        """Bring every pane up to date with the image."""
+        for pane in self.panes:
+            pane.refresh()
+        if self.blend:
+            self.panes[1].canvas.refresh()
+
+    def _follow(self) -> None:
+        """Take the layout of a new kind of image. A refused slice does not rearrange its series."""
+        image, kind = self._viewport.image, self._kind
+        if image is not None and image.image is not None and image.image.slide:
+            kind = SLIDE
+        elif image is not None and image.accepted:
+            kind, self._series = image.accepted[0].kind.home, image.series
+        elif image is not None and image.tasks is not None and image.series is not self._series:
+            kind = "other"
+        self._kind, changed = kind, kind != self._kind
+        if changed and not self._lent:
+            self.restore()
+        else:
+            self.refresh()
+
+    def _remember(self) -> None:
+        if not self._lent:
+            self._layouts.keep(self._kind, Layout(self.arrangement, tuple(each.picked for each in self.panes)))
+
+    def _swap_in(self, pane: Pane) -> None:
+        large = self.panes[0]
+        large.picked, pane.picked = pane.picked, large.picked
+        self._remember()
+        self.refresh()
 
     def _flick(self) -> None:
         canvas = self.panes[1].canvas
         canvas.wipe = 1 - canvas.wipe
         canvas.refresh()
 
-    def step_view(self, by: int) -> None:
-        """Go through the views of the pane under the mouse, or else of the first."""
-        shown = [pane for pane in self.panes if not pane.isHidden()]
-        picker = next((pane for pane in shown if pane.underMouse()), shown[0]).picker
-        step_choice(picker, by)
-
-    def ensure_shown(self, view: str) -> None:
-        """Put a view in the last visible pane, unless one shows it already."""
-        shown = [pane for pane in self.panes if not pane.isHidden()]
-        if view not in [pane.picked for pane in shown]:
-            shown[-1].picked = view
-            self.refresh()
-
-    def focus(self, single: bool) -> None:
-        """Give the first pane all the room while a slide or a comparison needs it, and then go back."""
-        if single != self._single:
-            self._single = self._enlarged = single
-            self._place(self.panes[: 1 if single else self.count])
-
-    def refresh(self) -> None:
-        """Bring every pane up to date with the case."""
-        for pane in self.panes:
-            pane.refresh()
-        if self.blend:
-            self.panes[1].canvas.refresh()
-
     def _toggle(self, pane: Pane) -> None:
         self._enlarged = not self._enlarged
-        self._place([pane] if self._enlarged else self.panes[: self.count])
+        self._place([pane] if self._enlarged else self.panes[: self.arrangement.panes])
+
+    def _arrange(self, arrangement: Arrangement) -> None:
+        self.arrangement, self._enlarged = arrangement, self._single and not self._lent
+        self._place(self.panes[: 1 if self._enlarged else arrangement.panes])
+        self.arranged.emit(arrangement)
 
     def _place(self, shown: list[Pane]) -> None:
-        columns = COLUMNS[len(shown)]
+        if beside := len(shown) > 1 and self.arrangement is Arrangement.LARGE_AND_FIVE:
+            widths, rows = [_LARGE_TO_SMALL, 1], len(shown) - 1
+            cells = [(0, 0, rows, 1), *((row, 1, 1, 1) for row in range(rows))]
+        else:
+            widths, rows = [1] * _COLUMNS[len(shown)], len(shown) // _COLUMNS[len(shown)]
+            cells = [(*divmod(number, len(widths)), 1, 1) for number in range(len(shown))]
         for pane in self.panes:
             self._grid.removeWidget(pane)
             if pane in shown:
-                self._grid.addWidget(pane, *divmod(shown.index(pane), columns))
+                self._grid.addWidget(pane, *cells[shown.index(pane)])
             pane.setVisible(pane in shown)
             pane.canvas.leading = pane is shown[0]
-        for index in range(max(COLUMNS.values())):
-            self._grid.setColumnStretch(index, index < columns)
-            self._grid.setRowStretch(index, index < len(shown) // columns)
+            pane.make_small(beside and pane is not shown[0])
+        for index in range(len(self.panes)):
+            self._grid.setColumnStretch(index, widths[index] if index < len(widths) else 0)
+            self._grid.setRowStretch(index, index < rows)
         self.refresh()

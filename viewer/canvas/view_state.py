@@ -9,6 +9,7 @@ from core.annotations.markup import Mark
 from core.io import Image
 from core.io.display import Contrast, Window
 from core.rendering.layers import OPACITY
+from core.session.viewport import Viewport
 from core.support.types import Array
 
 CLOCKWISE, MIRROR, UPSIDE_DOWN = np.array([[0, -1], [1, 0]]), np.diag([-1, 1]), np.diag([1, -1])
@@ -31,9 +32,16 @@ class ViewState(QObject):
     changed = Signal()
     marks_changed = Signal()
     """Something drawn over the picture has changed, but not the picture."""
+    tool_changed = Signal()
+    shown = Signal()
+    """The picture is another one."""
+    moved = Signal()
+    """The user has panned or zoomed."""
 
-    def __init__(self) -> None:
+    def __init__(self, viewport: Viewport) -> None:
         super().__init__()
+        self._viewport = viewport
+        self._series: object = None
         self.image: Image | None = None
         self.cursor: Array | None = None
         self.opacity, self.overlays = OPACITY, True
@@ -43,13 +51,26 @@ class ViewState(QObject):
         """The mark that is being drawn, and the one that it will replace."""
         self.opened: Contrast | None = None
         self.reset()
+        viewport.events.connect_state(self._follow_image)
+        viewport.events.tile_read.connect(self.changed.emit)
+        for signal in (viewport.events.marked, viewport.events.measured):
+            signal.connect(self.marks_changed.emit)
 
-    def show(self, image: Image | None, same_series: bool = False) -> None:
+    def _follow_image(self) -> None:
+        opened = self._viewport.image
+        image, series = (opened.image, opened.series) if opened else (None, None)
+        if image is not self.image or (image is None and series is not self._series):
+            self._show(image, same_series=series is self._series)
+            self.shown.emit()
+        self._series = series
+        self.marks_changed.emit()
+
+    def _show(self, image: Image | None, same_series: bool) -> None:
         """Start on another image. Within a series the view is kept, and so is a window that the user set."""
         self.image, self.draft, self.replaced = image, None, None
         if not same_series:
             self.cursor = None
-            self.reset()
+            self._reset()
             return
         if image is not None and (self.opened is None or self.contrast is self.opened):
             self.contrast = self.opened = image.contrasts[0]
@@ -57,9 +78,14 @@ class ViewState(QObject):
 
     def reset(self) -> None:
         """Show the image as it opened."""
+        self._reset()
+        self.moved.emit()
+
+    def _reset(self) -> None:
         self.contrast = self.image.contrasts[0] if self.image else Window.between(0, 255)
         self.opened, self.inverted, self.turned = self.contrast, False, np.eye(2, dtype=int)
-        self.fit()
+        self.centre, self.zoom = _MIDDLE, 1.0
+        self.changed.emit()
 
     def turn(self, by: Array) -> None:
         """Rotate or flip what is on screen."""
@@ -72,6 +98,23 @@ class ViewState(QObject):
             self.centre, self.zoom = other.centre, other.zoom
             self.changed.emit()
 
+    def use_tool(self, tool: str) -> None:
+        """Give the left button a job. Marks cannot be drawn while overlays are hidden."""
+        self.tool = tool
+        self.sketch(None)
+        if tool and not self.overlays:
+            self.toggle_overlays()
+        self.tool_changed.emit()
+
+    def take_tools(self, other: ViewState) -> None:
+        """Take another state's tool, and its way of showing overlays."""
+        self.brush_pixels = other.brush_pixels
+        if self.tool != other.tool:
+            self.use_tool(other.tool)
+        if (self.overlays, self.opacity) != (other.overlays, other.opacity):
+            self.overlays, self.opacity = other.overlays, other.opacity
+            self.changed.emit()
+
     def sketch(self, draft: Mark | None, replaced: Mark | None = None) -> None:
         """Show a mark that is not finished."""
         self.draft, self.replaced = draft, replaced
@@ -79,8 +122,9 @@ class ViewState(QObject):
 
     def fit(self) -> None:
         """Show the whole image."""
-        self.centre, self.zoom = np.array([0.5, 0.5]), 1.0
+        self.centre, self.zoom = _MIDDLE, 1.0
         self.changed.emit()
+        self.moved.emit()
 
     def placement(self, width: float, height: float) -> Array:
         """The 2 x 3 map from points of the image to pixels of a pane."""
@@ -92,6 +136,7 @@ class ViewState(QObject):
         """Move the image by a fraction of its size, keeping some of it in view."""
         self.centre = (self.centre - shift).clip(0, 1)
         self.changed.emit()
+        self.moved.emit()
 
     def zoom_by(self, factor: float, anchor: Array | None = None) -> None:
         """Zoom, holding one point still."""
@@ -130,7 +175,7 @@ class ViewState(QObject):
 
     def set_opacity(self, percent: int) -> None:
         """Set how strongly overlays show."""
-        self.opacity, self.overlays = percent / 100, True
+        self.opacity, self.overlays = min(max(percent, 0), 100) / 100, True
         self.changed.emit()
 
     def point_at(self, cursor: Array | None) -> None:

@@ -21,12 +21,12 @@ class Histogram(QWidget):
         self._layout.addWidget(self.title)
         self.setLayout(self._layout)
 
-    def follow(self, case: OpenImage | None) -> None:
-        """Show the modality values of a case."""
-        image = case.image if case else None
+    def follow(self, opened: OpenImage | None) -> None:
+        """Show the modality values of an image."""
+        image = opened.image if opened else None
         region = (
-            next((mark for mark in reversed(case.markup.marks) if mark.shape in AREAS), None)
-            if case
+            next((mark for mark in reversed(opened.markup.marks) if mark.shape in AREAS), None)
+            if opened
             else None
         )
         if (image, region) == self._shown or (image is None and self.plot is None):

@@ -2,11 +2,12 @@
 
 from html import escape
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QTextBrowser, QWidget
 
 from core.annotations.measurements import Group
 from core.processing.methods import geometry
-from core.session.controller import Session
+from core.session.viewport import Viewport
 from core.support.errors import sentence
 from viewer.panels.histogram import Histogram
 from viewer.widgets import theme
@@ -15,22 +16,37 @@ from viewer.widgets import theme
 class MeasurementPanel(QWidget):
     """Measures only while it is on screen."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, viewport: Viewport) -> None:
         super().__init__()
-        self._session = session
+        self._viewport = viewport
         self._shown: object = None
+        self._followed: set[Viewport] = set()
         self.scope, self.whole = theme.label(role="small"), QPushButton("Whole image")
-        self.whole.clicked.connect(lambda: session.measure(geometry.WHOLE))
+        self.whole.clicked.connect(lambda: self._viewport.measure(geometry.WHOLE))
         self.text = QTextBrowser(openLinks=False)
         self.histogram = Histogram()
         self.setLayout(theme.column(theme.row(self.scope, self.whole), self.histogram, self.text, margin=8))
         self.histogram.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.follow(viewport)
 
-    def refresh(self) -> None:
-        """Bring the panel up to date with the case."""
-        case = self._session.case
-        found = case.measurements if case else None
-        in_region = case is not None and case.region is not geometry.WHOLE
+    def follow(self, viewport: Viewport) -> None:
+        """Show the measurements of the open image, or of the prior."""
+        self._viewport = viewport
+        if viewport not in self._followed:
+            self._followed.add(viewport)
+            viewport.events.connect_state(self._refresh)
+            for signal in (viewport.events.measured, viewport.events.marked):
+                signal.connect(self._refresh)
+        self._refresh()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        """Catch up with the image."""
+        self._refresh()
+
+    def _refresh(self) -> None:
+        opened = self._viewport.image
+        found = opened.measurements if opened else None
+        in_region = opened is not None and opened.region is not geometry.WHOLE
         self.whole.setVisible(in_region)
         self.scope.setText(
             "Features of the region that you drew."
@@ -42,9 +58,9 @@ class MeasurementPanel(QWidget):
             self.text.setHtml(
                 escape(sentence(found)) if isinstance(found, str) else "".join(map(_section, found or ()))
             )
-        self.histogram.follow(case if self.isVisible() else None)
-        if self.isVisible() and case and not case.measuring:
-            self._session.measure()
+        self.histogram.follow(opened if self.isVisible() else None)
+        if self.isVisible() and opened and not opened.measuring:
+            self._viewport.measure()
 
 
 def _section(group: Group) -> str:

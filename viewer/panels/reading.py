@@ -52,7 +52,7 @@ class Answer(QFrame):
         """Show the readings that may be seen."""
         task, name = self.task, self.task.name if self.task else ""
         readings = [each for each in case.record.readings if each.task == name] if case.record else []
-        self.record.setEnabled(case.record is not None and (task is None or task in case.opinions))
+        self.record.setEnabled(case.record is not None and (task is None or case.answered(task)))
         own, opinion = final(readings).get((reader, name)), case.opinions.get(task) if task else None
         verdict = None
         if own and opinion and opinion.finding and not case.blinded:

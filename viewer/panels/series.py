@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QFrame, QInputDialog, QLabel, QProgressBar, QPushB
 
 from core.analysis.survey import Survey
 from core.processing.methods import geometry
-from core.session.controller import Session
-from core.session.reviews import slide_task
+from core.session.reviews import Reviews, slide_task
 from core.support.errors import UsageError, sentence
 from viewer.canvas.overlays import finding_colour
 from viewer.panels.histogram import small_plot
@@ -23,10 +22,12 @@ class SurveyPanel(QFrame):
 
     slice_chosen = Signal(int)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, reviews: Reviews) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._session = session
+        self._reviews = reviews
+        reviews.changed.connect(self.refresh)
+        reviews.viewport.events.measured.connect(self.refresh)
         self.title, self.summary = theme.label(role="caption"), theme.label(role="headline")
         self.caveat, self.legend = theme.label(role="notice"), QLabel(wordWrap=True)
         self.progress, self.start, self.stop = QProgressBar(), QPushButton(), QPushButton()
@@ -48,10 +49,10 @@ class SurveyPanel(QFrame):
 
     def refresh(self) -> None:
         """Bring the panel up to date."""
-        case, survey = self._session.case, self._session.reviews.survey
-        is_slide = bool(case and case.image and case.image.slide)
-        self.setVisible((is_slide or survey is not None) and not (case and case.blinded))
-        if case is None or self.isHidden():
+        opened, survey = self._reviews.viewport.image, self._reviews.survey
+        is_slide = bool(opened and opened.image and opened.image.slide)
+        self.setVisible((is_slide or survey is not None) and not (opened and opened.blinded))
+        if opened is None or self.isHidden():
             return
         self.title.setText("WHOLE SLIDE" if is_slide else "WHOLE SERIES")
         theme.set_text(self.summary, survey.summary() if survey else None)
@@ -63,12 +64,12 @@ class SurveyPanel(QFrame):
             self.stop.setText("Cancel" if survey.running else "Resume")
         self.start.setVisible(is_slide)
         self.start.setText(
-            f"Yes: score {'all tissue' if case.region is geometry.WHOLE else 'the marked region'}"
+            f"Yes: score {'all tissue' if opened.region is geometry.WHOLE else 'the marked region'}"
         )
         theme.set_text(self.caveat, _slide_caveat() if is_slide else None)
         theme.set_text(self.legend, _legend(survey) if survey and is_slide else None)
         if survey is not None and not is_slide:
-            self._plot(survey, case.index)
+            self._plot(survey, opened.index)
         elif self.plot is not None:
             self.plot.hide()
 
@@ -96,7 +97,7 @@ class SurveyPanel(QFrame):
         if self._plotted != (survey, len(survey.opinions)):
             self._plotted = (survey, len(survey.opinions))
             self._threshold.setValue(
-                self._session.store.manifest(survey.task.name).thresholds[survey.task.alarms[0].name]
+                self._reviews.store.manifest(survey.task.name).thresholds[survey.task.alarms[0].name]
             )
             scores = np.full(survey.count, np.nan)
             for number, opinion in survey.opinions.items():
@@ -110,12 +111,12 @@ class SurveyPanel(QFrame):
             self.slice_chosen.emit(round(self.plot.getViewBox().mapSceneToView(click.scenePos()).x()) - 1)
 
     def _stop_or_resume(self) -> None:
-        reviews = self._session.reviews
+        reviews = self._reviews
         (reviews.stop if reviews.survey and reviews.survey.running else reviews.resume)()
 
     def _start_slide(self) -> None:
-        case = self._session.case
-        if case is None or (scale := case.scale) is None:
+        opened = self._reviews.viewport.image
+        if opened is None or (scale := opened.scale) is None:
             return
         if scale.unit != "mm":
             question = (
@@ -123,11 +124,11 @@ class SurveyPanel(QFrame):
                 "0.25 at 40x):"
             )
             microns, accepted = QInputDialog.getDouble(self, "Scale of the slide", question, 0.5, 0.05, 20, 3)
-            if not accepted or self._session.case is not case:
+            if not accepted or self._reviews.viewport.image is not opened:
                 return
-            self._session.edit(lambda markup: markup.calibrate(microns / 1000 * scale.spacing[1]))
+            self._reviews.viewport.edit(lambda markup: markup.calibrate(microns / 1000 * scale.spacing[1]))
         try:
-            self._session.reviews.of_slide(case)
+            self._reviews.of_slide(opened)
         except UsageError as error:
             theme.set_text(self.summary, sentence(str(error)))
 

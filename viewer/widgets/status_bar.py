@@ -4,28 +4,38 @@ import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
 from core.inference.opinion import DISCLAIMER
-from viewer.canvas.view_state import ViewState
+from core.session.notices import Notices
+from viewer.canvas.image_area import ImageArea
 from viewer.widgets import theme
 
 
 class StatusBar(QStatusBar):
-    """Follows the view state."""
+    """Describes the image under the mouse, or else the one that the keys act on."""
 
-    def __init__(self, state: ViewState) -> None:
+    def __init__(self, area: ImageArea, notices: Notices) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._state = state
+        self._area, self._notices, self._states = area, notices, (area.state, area.comparison.state)
         self.pixel, self.view, self.hint = (theme.label(wrap=False) for _ in range(3))
         self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.hint.setObjectName("hint")
-        self.pixel.setMinimumWidth(230)
+        self.pixel.setMinimumWidth(190)
+        self.view.setMinimumWidth(1)
         for widget in (self.pixel, self.view, self.hint):
             self.addWidget(widget, int(widget is self.hint))
         self.addPermanentWidget(theme.label(DISCLAIMER, "notice", wrap=False))
-        state.changed.connect(self._refresh)
-        state.marks_changed.connect(self._refresh)
+        for state in self._states:
+            state.changed.connect(self._refresh)
+            state.marks_changed.connect(self._refresh)
+        area.activated.connect(self._refresh)
+        notices.changed.connect(self._show_hint)
+
+    def _show_hint(self) -> None:
+        self.hint.setText(self._notices.current_hint)
 
     def _refresh(self) -> None:
-        state, image = self._state, self._state.image
+        pointed = (state for state in self._states if state.cursor is not None)
+        state = next(pointed, self._area.active.canvas.state)
+        image = state.image
         pixel = view = ""
         if image is not None:
             rows, columns = (image.slide.rows, image.slide.columns) if image.slide else image.shape

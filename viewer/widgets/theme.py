@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication, QBoxLayout, QLabel, QLayout, QProgressBar, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QComboBox, QLabel, QLayout, QProgressBar, QToolButton, QWidget
 
 import resources
 from core.processing.methods import contrast
@@ -47,6 +47,13 @@ def tool_button(text: str, tip: str) -> QToolButton:
     button.setToolTip(tip)
     button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return button
+
+
+def step_choice(box: QComboBox, by: int) -> None:
+    """Choose a box's next or previous entry, as if by hand."""
+    if box.count():
+        box.setCurrentIndex((box.currentIndex() + by) % box.count())
+        box.activated.emit(box.currentIndex())
 
 
 def set_text(widget: QLabel, text: str | None) -> None:

@@ -69,14 +69,14 @@ class Lab:
     @property
     def task(self) -> Task | None:
         """Whose members the experiment asks; none while reading blind."""
-        case = self.session.case
+        case = self.session.current
         if case is None or case.blinded:
             return None
         return self.chain.task or next(iter(case.asked), None)
 
     def follow(self) -> None:
         """Start afresh if the image, its tasks or what may be shown of it has changed."""
-        case = self.session.case if self.active else None
+        case = self.session.current if self.active else None
         state = case and (case, case.loaded, case.blinded, case.asked)
         if state == self._state:
             return
@@ -164,7 +164,7 @@ class Lab:
         for key in (BEFORE, AFTER):
             trial.case.views[key] = problem
             trial.case.experiments[key] = replace(self.chain.links[0].step, title="Lab")
-        self.session.changed("view")
+        self.session.events.view_drawn.emit()
         self.changed("stages")
 
     def _show(self, trial: Trial, chain: Chain, outcome: _Outcome) -> None:
@@ -173,7 +173,7 @@ class Lab:
             trial.case.views[key] = drawn
             if key not in trial.case.experiments or trial.case.experiments[key].title != title:
                 trial.case.experiments[key] = replace(drawn.layer.step, title=title)
-        self.session.changed("view")
+        self.session.events.view_drawn.emit()
         keep = self._keeper("readout", partial(setattr, trial, "readout"))
         self._reading.submit(trial.stamp, partial(read_out, outcome.shown), keep)
         if not outcome.thumbnails:

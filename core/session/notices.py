@@ -1,0 +1,54 @@
+"""What the user is told outside the panels."""
+
+from psygnal import Signal
+
+from core.session.recorder import Recorder
+from core.support.errors import describe, sentence
+
+
+class Notices:
+    """A message for the strip above the images, and a hint for the status bar.
+
+    A problem with the store outranks every message, and stays until it is solved.
+    """
+
+    changed = Signal()
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder, self._message = recorder, ""
+        self.current_hint = ""
+
+    @property
+    def urgent(self) -> bool:
+        """Whether the store cannot be used."""
+        return self._recorder.problem is not None
+
+    @property
+    def text(self) -> str:
+        """What the strip says: the store's problem first, then any message."""
+        lead = (
+            "Your latest changes are NOT SAVED" if self._recorder.unsaved else "Stored cases cannot be read"
+        )
+        problem = f"{lead}: {self._recorder.problem}." if self.urgent else ""
+        return "\n".join(filter(None, (problem, self._message)))
+
+    def say(self, message: str) -> None:
+        """Show a message until it is dismissed."""
+        self._message = message
+        self.changed.emit()
+
+    def failed(self, error: Exception) -> None:
+        """Show why something could not be done."""
+        self.say(sentence(describe(error)))
+
+    def hint(self, text: str) -> None:
+        """Show a line that needs no answer."""
+        self.current_hint = text
+        self.changed.emit()
+
+    def acknowledge(self) -> None:
+        """Dismiss the message, and try the store again if it has a problem."""
+        if self.urgent:
+            self._recorder.retry()
+            self._recorder.reload()
+        self.say("")

@@ -1,0 +1,163 @@
+"""Where a feature plugs into the window: the menus, the side panels and the central pages.
+
+A feature's module has a function `install(shell, ...)` that takes the shell and the models that it
+shows. `MainWindow` calls it.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
+
+from viewer.widgets import icons, theme
+
+_MENUS = ("File", "Go", "View", "Tools", "Case", "Help")
+_PANEL_WIDTH = 300
+
+
+class Menus:
+    """The menu bar. `actions` are the commands that the list of keys shows."""
+
+    def __init__(self, window: QMainWindow) -> None:
+        self._menus = {name: QMenu(f"&{name}", window) for name in _MENUS}
+        self.actions: list[QAction] = []
+        for menu in self._menus.values():
+            window.menuBar().addMenu(menu)
+
+    def __getitem__(self, name: str) -> QMenu:
+        """The menu of this name."""
+        return self._menus[name]
+
+    def add(
+        self,
+        menu: str,
+        text: str,
+        act: Callable[[], object],
+        *keys: str,
+        checkable: bool = False,
+        repeat: bool = True,
+        icon: str | None = None,
+    ) -> QAction:
+        """Add a command to the end of a menu. Its tooltip names its first key.
+
+        Parameters
+        ----------
+        repeat
+            Whether a key that is held down gives the command again.
+        icon
+            The name of a Lucide icon, for the toolbar.
+        """
+        action = self[menu].addAction(text)
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.setToolTip(f"{text.rstrip('…')} ({keys[0]})" if keys else text)
+        action.setCheckable(checkable)
+        action.setAutoRepeat(repeat)
+        if icon is not None:
+            action.setIcon(icons.icon(icon))
+            action.setIconVisibleInMenu(False)
+        action.triggered.connect(lambda: act())
+        self.actions.append(action)
+        return action
+
+    def separate(self, menu: str) -> None:
+        """Begin another group of commands."""
+        self[menu].addSeparator()
+
+    def one_of(self, *actions: QAction) -> None:
+        """Make some commands a choice, of which the first is made."""
+        group = QActionGroup(self["View"])
+        for action in actions:
+            group.addAction(action).setCheckable(True)
+        actions[0].setChecked(True)
+
+
+class Panels:
+    """The tabs beside the images."""
+
+    def __init__(self, menus: Menus) -> None:
+        self._menus, self.tabs = menus, QTabWidget(documentMode=True)
+        self.tabs.setMinimumWidth(_PANEL_WIDTH)
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.tabBar().setExpanding(False)
+
+    def add(self, panel: QWidget, title: str, key: str | None = None) -> None:
+        """Add a tab, and with `key` a command that brings it to the front."""
+        number = self.tabs.addTab(panel, title)
+        if key is not None:
+            self._menus.add("Go", title, partial(self.show, panel), key)
+            self.tabs.setTabToolTip(number, f"{title} ({key})")
+
+    def show(self, panel: QWidget) -> None:
+        """Bring a tab to the front."""
+        self.tabs.setCurrentWidget(panel)
+
+    def remove(self, panel: QWidget) -> None:
+        """Take a tab away, and show the first."""
+        self.tabs.removeTab(self.tabs.indexOf(panel))
+        self.tabs.setCurrentIndex(0)
+
+
+class Pages:
+    """The middle of the window, which shows the first page unless another is asked for."""
+
+    def __init__(self) -> None:
+        self._stack, self.widget = QStackedWidget(), QWidget()
+        self._column = theme.column(self._stack, spacing=0)
+        self._column.setStretch(0, 1)
+        self.widget.setLayout(self._column)
+
+    def add(self, page: QWidget) -> None:
+        """Add a page."""
+        self._stack.addWidget(page)
+
+    def show(self, page: QWidget | None) -> None:
+        """Show a page, or with None the images."""
+        self._stack.setCurrentIndex(0 if page is None else self._stack.indexOf(page))
+
+    def dock(self, strip: QWidget, above: bool = False) -> None:
+        """Put a strip under the pages, or above them."""
+        self._column.insertWidget(0 if above else -1, strip)
+
+
+class Shell:
+    """All that a feature may know of the window.
+
+    Attributes
+    ----------
+    parent
+        The owner of dialogs.
+    opening
+        Emit it with a list of paths to open them.
+    escapes
+        What Esc tries, in order, until one returns True.
+    chrome
+        What `present` hides.
+    """
+
+    def __init__(self, window: QMainWindow) -> None:
+        self._window, self._requests = window, _Requests(window)
+        self.parent: QWidget = window
+        self.menus, self.pages, self.opening = Menus(window), Pages(), self._requests.opening
+        self.panels = Panels(self.menus)
+        self.escapes: list[Callable[[], bool]] = []
+        self.chrome: list[QWidget] = [self.panels.tabs]
+        self._hidden: list[QWidget] = []
+        self._state = window.windowState()
+
+    def present(self, presenting: bool) -> None:
+        """Give the whole screen to the middle of the window, or give it back."""
+        window = self._window
+        if presenting:
+            self._hidden = [widget for widget in self.chrome if not widget.isHidden()]
+            self._state = window.windowState()
+        for widget in self._hidden:
+            widget.setVisible(not presenting)
+        # A hidden menu bar would lose its keys.
+        window.menuBar().setMaximumHeight(0 if presenting else window.maximumHeight())
+        window.setWindowState(Qt.WindowState.WindowFullScreen if presenting else self._state)
+
+
+class _Requests(QObject):
+    opening = Signal(list)
