@@ -45,7 +45,7 @@ def frame_time(
     for _ in range(count):
         start = time.perf_counter()
         action()
-        wait_until(lambda: arrived() and canvas.case and not canvas._stale)
+        wait_until(lambda: arrived() and canvas.opened and not canvas._stale)
         times.append(time.perf_counter() - start)
         wait_until(lambda start=start: time.perf_counter() > start + 1 / 60)
     return 1000 * statistics.median(times)

@@ -15,7 +15,7 @@ canvas = window.grid.panes[0].canvas
 if state.image.slide:
     state.zoom_by(50)
     result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), canvas, 300)}
-elif len(session.case.series.sources) > 1:
+elif len(session.current.series.sources) > 1:
     result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), canvas)}
 elif len(window.navigator.series) > 1:
     times = []

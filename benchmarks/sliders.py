@@ -13,7 +13,7 @@ from core.tasks import all_tasks
 
 window = open_window(sys.argv[1:])
 window.toggle_lab()
-room, views, result = window.lab, window.session.case.views, {}
+room, views, result = window.lab, window.session.current.views, {}
 canvas = window.grid.panes[1].canvas
 chains = [Chain.of(name, task) for task in all_tasks() for name in views_of(task)]
 chains = [Chain.of("clahe"), Chain.of("ceed-canny"), *(chain for chain in chains if not chain.from_model)]

@@ -132,7 +132,10 @@ class MainWindow(QMainWindow):
         was_blind = [False]
         add("My reading", start_reading, "F5")
         blind = add(
-            "Read blind", lambda: session.read_as(recorder.reader, not recorder.blind), "Ctrl+B", checkable=True
+            "Read blind",
+            lambda: session.read_as(recorder.reader, not recorder.blind),
+            "Ctrl+B",
+            checkable=True,
         )
         add("Agreement…", partial(show_agreement, self, recorder), "Ctrl+K")
         add("Group the selected images into a case…", self.worklist.group, "Ctrl+G")
@@ -143,7 +146,9 @@ class MainWindow(QMainWindow):
         self.shell.panels.tabs.currentChanged.connect(follow)
         session.opinions.changed.connect(follow)
         session.list_changed.connect(self.worklist.refresh)
-        session.privacy.changed.connect(lambda: self.worklist.list.hide_identity(session.privacy.hide_identity))
+        session.privacy.changed.connect(
+            lambda: self.worklist.list.hide_identity(session.privacy.hide_identity)
+        )
         go.listed, go.moved = self._listed, lambda: self.worklist.list.mark(go.number)
 
     def _listed(self) -> None:

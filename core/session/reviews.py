@@ -30,7 +30,8 @@ class Reviews:
 
     def __init__(self, viewport: Viewport, store: ModelStore, workers: Workers) -> None:
         self.viewport, self.store, self._workers = viewport, store, workers
-        self._changed, self._series = self.changed.emit, None
+        self._changed = self.changed.emit
+        self._series: object = None
         viewport.events.connect_state(self._follow)
         self.survey: Survey | None = None
         self._considering: Stamp | None = None

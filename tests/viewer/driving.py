@@ -10,7 +10,7 @@ Button, Modifier, Key = Qt.MouseButton, Qt.KeyboardModifier, Qt.Key
 
 def settle(qtbot, window):
     def done():
-        resting = window.lab is not None and window.lab.sliders.resting.isActive()
+        resting = (lab := window.lab.workspace) is not None and lab.sliders.resting.isActive()
         return (
             window.navigator.settled
             and window.session.workers.idle

@@ -126,7 +126,7 @@ class Soak:
         self.window.session.read_as(self.random.choice("AB"), self.random.random() < 0.3)
 
     def read(self):
-        self.window.tabs.setCurrentWidget(self.window.reading)
+        self.window.shell.panels.tabs.setCurrentWidget(self.window.reading)
         for answer in self.window.reading.answers:
             answer.choice.setEditText("normal")
             answer.record.click()
@@ -134,7 +134,7 @@ class Soak:
 
     def export(self):
         if (
-            (case := self.window.session.case)
+            (case := self.window.session.current)
             and case.record
             and not case.blinded
             and not self.window.export_actions.exporting
@@ -164,11 +164,11 @@ class Soak:
     def verify(self):
         """Whatever is on screen belongs to the open file."""
         self.pump(0, lambda: self.window.navigator.settled)
-        if (case := self.window.session.case) is None or case.image is None:
+        if (case := self.window.session.current) is None or case.image is None:
             return
         fresh = Inference(read_image(*case.source), self.window.session.store)
         assert case.key == ImageKey.of(fresh.image)
-        assert all(pane.canvas.case in (case, None) for pane in self.window.grid.panes)
+        assert all(pane.canvas.opened in (case, None) for pane in self.window.grid.panes)
         assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
         for task, card in self.window.opinions.cards.items():
             assert card.score.text() == printed(fresh.opinion(task).headline_score)

@@ -36,9 +36,9 @@ def test_the_window_keeps_only_a_few_images(keys, task, opened, qtbot, film, tmp
     small = geometry.fit(read_image(film).display, 300)
     files = [save_picture(tmp_path / f"{n}.png", small[n:]) for n in range(9)]
     window, seen = opened(*files, task=task), []
-    window.session.all_members = False
+    window.session.opinions.all_members = False
     for key in (*keys, *[Key.Key_Down] * 8):
-        seen.append(weakref.ref(window.session.case.image))
+        seen.append(weakref.ref(window.session.current.image))
         qtbot.keyClick(window, key)
         settle(qtbot, window)
     assert window.navigator.number == 8

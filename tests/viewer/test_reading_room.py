@@ -59,8 +59,8 @@ def test_wheel_and_keys_scroll_a_series_and_keep_the_view(opened, qtbot, tmp_pat
     assert window.state.zoom == 1
     assert after(lambda: qtbot.keyClick(window, Key.Key_PageUp)) == 10
     qtbot.keyClick(window, Key.Key_P)
-    qtbot.waitUntil(lambda: window.session.case.index == 2)
-    qtbot.waitUntil(lambda: window.session.case.index == 0)
+    qtbot.waitUntil(lambda: window.session.current.index == 2)
+    qtbot.waitUntil(lambda: window.session.current.index == 0)
 
 
 def test_window_set_on_one_series_never_reaches_the_next(opened, qtbot, tmp_path):
@@ -95,10 +95,10 @@ def test_measure_calibrate_move_undo_and_come_back(opened, qtbot, written, tmp_p
     for key, marks in ((Key.Key_Down, 0), (Key.Key_Up, 1)):
         qtbot.keyClick(window, key)
         settle(qtbot, window)
-        assert len(window.session.case.markup.marks) == marks
+        assert len(window.session.current.markup.marks) == marks
     assert length() == (12, "mm")
     qtbot.keyClick(window, Key.Key_Delete)
-    assert not window.session.case.markup.marks
+    assert not window.session.current.markup.marks
 
 
 def test_every_drawing_tool_leaves_its_mark(opened, qtbot, written, tmp_path, monkeypatch):
@@ -117,7 +117,7 @@ def test_every_drawing_tool_leaves_its_mark(opened, qtbot, written, tmp_path, mo
         qtbot.keyClick(window, key)
         for points in drags:
             trace(qtbot, window.grid.panes[0].canvas, *points)
-    shapes = [mark.shape for mark in window.session.case.markup.marks]
+    shapes = [mark.shape for mark in window.session.current.markup.marks]
     assert shapes == ["angle", "ratio", "rectangle", "ellipse", "freehand", "arrow", "text"]
     assert {"90.0°", "CTR 0.25", "<b>nodule"} <= set(written(window))
     qtbot.keyClick(window, Key.Key_F3)
@@ -130,7 +130,7 @@ def test_eraser_changes_the_outline_and_its_area_until_undone(opened, film, qtbo
 
     def state():
         settle(qtbot, window)
-        sizes = window.session.case.measurements[0].measurements
+        sizes = window.session.current.measurements[0].measurements
         return sum(each.value for each in sizes if each.name.endswith("area")), pixels(
             window.grid.panes[3]
         ).sum()
@@ -177,7 +177,7 @@ def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
 
     def on_screen():
         settle(qtbot, window)
-        window.controls.recent.aboutToShow.emit()
+        window.files.recent.aboutToShow.emit()
         models = (window.worklist.list.model(), window.tags.matches)
         cells = [
             str(m.data(m.index(row, 0), role))
@@ -185,7 +185,7 @@ def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
             for row in range(m.rowCount())
             for role in (0, 3)
         ]
-        recent = [action.text() for action in window.controls.recent.actions()]
+        recent = [action.text() for action in window.files.recent.actions()]
         return " ".join([window.windowTitle(), texts(window), *written(window), *cells, *recent])
 
     secrets = ("Case", "ID77", "2020-01-31", "20200131", tmp_path.name)
@@ -203,7 +203,7 @@ def test_prior_stays_beside_the_next_image_linked_or_not(opened, qtbot, tmp_path
     qtbot.keyClick(window, Key.Key_K)
     qtbot.keyClick(window, Key.Key_Down)
     settle(qtbot, window)
-    prior = window.comparison
+    prior = window.images.comparison
     assert (prior.state.image.values.max(), window.state.image.values.max()) == (59, 118)
     assert "ANOTHER PATIENT" in texts(prior)
     wheel(prior.canvas, 2)
@@ -243,7 +243,7 @@ def test_healthy_series_gets_a_summary_and_a_plot_that_jumps(opened, samples, qt
         Button.LeftButton,
         pos=plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(20, 0.5))),
     )
-    assert window.session.case.index == 19
+    assert window.session.current.index == 19
 
 
 def test_slide_streams_detail_asks_for_its_scale_and_maps_its_tissue(
@@ -276,11 +276,11 @@ def test_cursor_and_picture_agree_at_each_display_scale(factor, tmp_path):
     code = """
 import sys, numpy as np
 from PySide6.QtWidgets import QApplication
-from core.session.controller import Desk
+from core.session.controller import Session
 from core.inference.store import ModelStore
 from viewer.main_window import MainWindow
 application = QApplication([])
-window = MainWindow(Desk(ModelStore()))
+window = MainWindow(Session(ModelStore()))
 window.open_paths(sys.argv[1:])
 window.resize(1366, 768)
 window.show()
@@ -308,5 +308,5 @@ def test_a_slice_that_was_read_ahead_is_shown_without_a_blank_frame(opened, qtbo
     save_slices(tmp_path / "series", [10, 20, 30])
     window = opened(tmp_path / "series")
     wheel(canvas := window.grid.panes[0].canvas, -1)
-    assert canvas.case is window.session.case
-    assert canvas.case.image.values.max() == 20
+    assert canvas.opened is window.session.current
+    assert canvas.opened.image.values.max() == 20

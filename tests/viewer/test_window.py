@@ -22,7 +22,7 @@ def test_film_fills_six_panes_and_gives_the_command_line_numbers(opened, film, c
     assert all(pixels(pane).std() > 10 for pane in window.grid.panes)
     for line in cli("analyze", film, "--json", "--all-models")[1]:
         task = task_named(line["task"])
-        assert window.session.case.opinions[task].probabilities == line["probabilities"]
+        assert window.session.current.opinions[task].probabilities == line["probabilities"]
         shown = [bar.value for bar in window.opinions.cards[task].members.values()]
         assert shown == pytest.approx([1 - member["probabilities"]["normal"] for member in line["members"]])
     assert all(
@@ -33,7 +33,7 @@ def test_film_fills_six_panes_and_gives_the_command_line_numbers(opened, film, c
 
 def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(opened, film, qtbot):
     window = opened(film)
-    pane, opinion = window.grid.panes[0], window.session.case.opinions[TB]
+    pane, opinion = window.grid.panes[0], window.session.current.opinions[TB]
     before, width = pixels(pane).copy(), window.state.contrast.width
     drag(qtbot, pane.canvas, Button.LeftButton, (100, 150), (160, 100))
     assert window.state.contrast.width > width
@@ -43,7 +43,7 @@ def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(op
     qtbot.keyClick(window, Key.Key_I)
     assert np.abs(255 - before.astype(int) - pixels(pane)).max() <= 1
     assert "INVERTED" in texts(window.status)
-    assert window.session.case.opinions[TB] is opinion
+    assert window.session.current.opinions[TB] is opinion
 
 
 def test_zoom_holds_the_point_under_the_mouse_and_every_pane_follows_a_pan(opened, film, qtbot):
@@ -91,7 +91,7 @@ def test_flicking_never_shows_one_films_result_beside_another(opened, film, stor
 
     def record(change):
         refresh(change)
-        card, case = window.opinions.cards.get(TB), window.grid.panes[0].canvas.case
+        card, case = window.opinions.cards.get(TB), window.grid.panes[0].canvas.opened
         shown = (
             {member: bar.value for member, bar in card.members.items() if bar.value is not None}
             if card
@@ -117,7 +117,7 @@ def test_broken_file_clears_the_last_result_and_names_its_cause_as_plain_text(op
     qtbot.keyClick(window, Key.Key_End)
     settle(qtbot, window)
     assert "Cannot open <b>empty.png\n\nThe file is empty." in texts(window)
-    assert window.message.textFormat() == Qt.TextFormat.PlainText
+    assert window.images.message.textFormat() == Qt.TextFormat.PlainText
     assert not window.opinions.cards
     assert not window.grid.isVisible()
     qtbot.keyClick(window, Key.Key_Home)
@@ -146,7 +146,7 @@ def test_refused_image_can_be_viewed_and_scored_only_on_request(opened, qtbot):
 def test_organ_is_confirmed_once_for_a_folder(opened, samples, qtbot):
     window = opened(*sorted(samples.glob("histology-endometrium-*")))
     assert "Is this endometrium?" in texts(window.opinions)
-    assert not window.session.case.opinions
+    assert not window.session.current.opinions
     click(qtbot, window.opinions.yes)
     qtbot.keyClick(window, Key.Key_Down)
     settle(qtbot, window)
@@ -159,7 +159,7 @@ def test_drawing_a_region_measures_it(opened, film, qtbot):
     corners = (canvas.to_widget(np.array(point)).toPoint().toTuple() for point in ((0.6, 0.5), (0.2, 0.1)))
     drag(qtbot, canvas, Button.LeftButton, *corners, Modifier.ControlModifier)
     settle(qtbot, window)
-    assert window.session.case.region == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.01)
+    assert window.session.current.region == pytest.approx([0.1, 0.2, 0.5, 0.6], abs=0.01)
     in_region = window.measurements.text.toPlainText()
     assert "Run percentage" in in_region
     click(qtbot, window.measurements.whole)

@@ -23,9 +23,12 @@ class LabAction:
     def toggle(self) -> None:
         """Open the lab, or close it."""
         if self.workspace is None:
+            from core.session.lab.controller import Lab
             from viewer.lab.workspace import LabWorkspace
 
-            self.workspace = LabWorkspace(self._shell, self._session, self._area.grid, self._area.state)
+            session = self._session
+            lab = Lab(session.main, session.workers)
+            self.workspace = LabWorkspace(self._shell, lab, self._area, session.notices, session.exports)
             self._shell.pages.dock(self.workspace)
         (self.workspace.enter if self.workspace.isHidden() else self.workspace.leave)()
         self.action.setChecked(not self.workspace.isHidden())

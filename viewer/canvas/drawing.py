@@ -24,7 +24,9 @@ class Tool(NamedTuple):
 TOOLS = {
     "": Tool("Window and pan", "W", "contrast", ""),
     "length": Tool("Length", "D", "ruler", "Drag from one end to the other."),
-    "angle": Tool("Angle", "A", "triangle-right", "Drag from one end to the vertex, then click the other end."),
+    "angle": Tool(
+        "Angle", "A", "triangle-right", "Drag from one end to the vertex, then click the other end."
+    ),
     "rectangle": Tool("Rectangle", "Q", None, "Drag from corner to corner."),
     "ellipse": Tool("Ellipse", "E", "circle-dashed", "Drag from corner to corner."),
     "freehand": Tool("Freehand", "F", None, "Drag around the region."),

@@ -28,7 +28,10 @@ class ImageArea(QWidget):
     def __init__(self, opened: Viewport, prior: Viewport, layouts: Layouts) -> None:
         super().__init__()
         self._opened, self._prior, self.state = opened, prior, ViewState(opened)
-        self.grid, self.comparison = PaneGrid(opened, self.state, layouts), Comparison(prior, opened, self.state)
+        self.grid, self.comparison = (
+            PaneGrid(opened, self.state, layouts),
+            Comparison(prior, opened, self.state),
+        )
         self.message, self._centre = theme.label(role="welcome"), QStackedWidget()
         self._on_prior, self._problem = False, ""
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)

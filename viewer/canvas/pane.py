@@ -85,13 +85,13 @@ class Pane(QWidget):
             self.picker.clear()
             if key not in steps:
                 self.picker.addItem(DEFAULT_VIEWS.get(key, key), key)
-            for name, step in steps.items():
+            for name, each in steps.items():
                 task, _, _ = name.rpartition("/")
                 self.picker.addItem(
-                    f"{step.title} ({task})" if task and name.count("input-") else step.title, name
+                    f"{each.title} ({task})" if task and name.count("input-") else each.title, name
                 )
                 self.picker.setItemData(
-                    self.picker.count() - 1, step.explanation, Qt.ItemDataRole.ToolTipRole
+                    self.picker.count() - 1, each.explanation, Qt.ItemDataRole.ToolTipRole
                 )
         self.picker.setCurrentIndex(self.picker.findData(key))
         step = steps.get(key)

@@ -132,7 +132,9 @@ class PaneGrid(QWidget):
 
     def _remember(self) -> None:
         if not self._lent:
-            self._layouts.keep(self._kind, Layout(self.arrangement, tuple(each.picked for each in self.panes)))
+            self._layouts.keep(
+                self._kind, Layout(self.arrangement, tuple(each.picked for each in self.panes))
+            )
 
     def _swap_in(self, pane: Pane) -> None:
         large = self.panes[0]

@@ -31,13 +31,14 @@ class Filmstrip(QListWidget):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.itemPressed.connect(lambda item: self.chosen.emit(item.data(_ID)))
+        lab.stages_changed.connect(self._refresh)
 
     @property
     def ids(self) -> list[str]:
         """The stages' ids in order."""
         return [stage.id for stage in self._stages]
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Redraw the stages that have changed."""
         trial, links = self._lab.trial, {link.id: link for link in self._lab.chain.links}
         stages = [stage for stage in trial.stages if stage.link in links] if trial else []

@@ -3,32 +3,37 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QToolButton, QWidget
 
 from core.rendering.catalogue import views_of
+from core.session.exports import Exports
 from core.session.lab import pairs, patterns, presets
 from core.session.lab.chain import OPERATIONS, Chain
 from core.session.lab.runner import ChainRunner
+from core.session.notices import Notices
 from core.support.errors import ConsiliumError
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
 from viewer.canvas.canvas import BLENDS
 from viewer.dialogs.common import ask_for_file, confirm
+from viewer.lab.panel_picker import PanelPicker
+from viewer.lab.panes import LabPanes
+from viewer.shell import Shell
 from viewer.widgets import theme
-
-if TYPE_CHECKING:
-    from viewer.lab.workspace import LabWorkspace
 
 
 class LabMenus(QWidget):
     """Every command of the lab."""
 
-    def __init__(self, room: LabWorkspace) -> None:
+    def __init__(
+        self, shell: Shell, panes: LabPanes, tour: Callable[[Task], None], notices: Notices, exports: Exports
+    ) -> None:
         super().__init__()
-        self._room, self._lab, self._window = room, room.lab, room.main
+        self._shell, self._panes, self._lab, self._tour = shell, panes, panes.lab, tour
+        self._notices, self._writer = notices, exports
+        self._lab.stages_changed.connect(self._refresh)
         self.buttons = {
             "Steps of": self._menu(self._chains),
             "Add a step": self._menu(self._operations),
@@ -36,7 +41,7 @@ class LabMenus(QWidget):
             "◀": self._button(partial(self._move, False), "Do the chosen step earlier"),
             "▶": self._button(partial(self._move, True), "Do the chosen step later"),
             "Reset": self._button(
-                lambda: room.show_chain(Chain.of(self._lab.chain.view, self._lab.chain.task)),
+                lambda: panes.show_chain(Chain.of(self._lab.chain.view, self._lab.chain.task)),
                 "Undo every change",
             ),
             "Presets": self._menu(self._presets),
@@ -51,7 +56,7 @@ class LabMenus(QWidget):
         layout.insertStretch(6, 1)
         self.setLayout(layout)
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Name the chain, and offer only what can be done to the chosen step."""
         chain, name = self._lab.chain, self._lab.selected
         title = "My own chain" if chain.view == "original" else views_of(chain.task)[chain.view].title
@@ -86,12 +91,12 @@ class LabMenus(QWidget):
             try:
                 act()
             except (ConsiliumError, OSError) as error:
-                self._window.banner.failed(error)
+                self._notices.failed(error)
 
         menu.addAction(text.replace("&", "&&"), attempt).setEnabled(enabled)
 
     def _chains(self, menu: QMenu) -> None:
-        general, own = views_of(None), self._window.session.task
+        general, own = views_of(None), self._lab.viewport.task
         for task in dict.fromkeys((None, *all_tasks(), own)):
             part = menu if task is None else QMenu(task.title, menu)
             for name, step in views_of(task).items():
@@ -104,24 +109,26 @@ class LabMenus(QWidget):
                 menu.addMenu(part)
 
     def _choose(self, view: str, task: Task | None) -> None:
-        self._room.show_chain(Chain.of(view, task))
+        self._panes.show_chain(Chain.of(view, task))
 
     def _operations(self, menu: QMenu) -> None:
         def add(operation: str) -> None:
-            self._room.show_chain(*self._lab.chain.with_step(operation, self._lab.selected.partition("/")[0]))
+            self._panes.show_chain(
+                *self._lab.chain.with_step(operation, self._lab.selected.partition("/")[0])
+            )
 
         for name, step in OPERATIONS.items():
             self._add(menu, "Canny's edges" if step.inside else step.title, partial(add, name))
 
     def _switch(self) -> None:
-        self._room.show_chain(self._lab.chain.switched(self._lab.selected), self._lab.selected)
+        self._panes.show_chain(self._lab.chain.switched(self._lab.selected), self._lab.selected)
 
     def _move(self, later: bool) -> None:
-        self._room.show_chain(self._lab.chain.moved(self._lab.selected, later), self._lab.selected)
+        self._panes.show_chain(self._lab.chain.moved(self._lab.selected, later), self._lab.selected)
 
     def _presets(self, menu: QMenu) -> None:
         def load(name: str) -> None:
-            self._room.show_chain(presets.load(name))
+            self._panes.show_chain(presets.load(name))
 
         def save() -> None:
             name, accepted = QInputDialog.getText(self, "Save as a preset", "The preset's name:")
@@ -135,57 +142,62 @@ class LabMenus(QWidget):
         self._add(menu, "Save as…", save)
 
     def _comparisons(self, menu: QMenu) -> None:
-        window, case = self._window, self._window.session.case
+        grid, opened = self._panes.grid, self._lab.viewport.image
         for blend, words in BLENDS.items():
-            self._add(menu, words, partial(window.grid.compare, blend))
+            self._add(menu, words, partial(grid.compare, blend))
             menu.actions()[-1].setCheckable(True)
-            menu.actions()[-1].setChecked(window.grid.blend == blend)
+            menu.actions()[-1].setChecked(grid.blend == blend)
         menu.addSeparator()
-        for title, views in pairs.ready_made(case.steps() if case else {}).items():
-            self._add(menu, title, partial(window.grid.show_views, views))
+        for title, views in pairs.ready_made(opened.steps() if opened else {}).items():
+            self._add(menu, title, partial(self._panes.compare, views))
         menu.addSeparator()
         self._add(menu, "Load a reference mask…", self._load_reference, self._lab.trial is not None)
 
     def _load_reference(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "A mask: white inside, black outside")[0]:
-            self._lab.load_reference(path, self._window.banner.failed)
+            self._lab.load_reference(path, self._notices.failed)
 
     def _tours(self, menu: QMenu) -> None:
         for task in all_tasks():
-            self._add(
-                menu,
-                f"{task.title} ({task.paper.citation.partition(',')[0]})",
-                partial(self._room.tour.start, task),
-            )
+            if task.paper is not None:
+                authors = task.paper.citation.partition(",")[0]
+                self._add(menu, f"{task.title} ({authors})", partial(self._tour, task))
         menu.addSeparator()
-        self._add(menu, "Open a test pattern", lambda: self._window.open_paths([patterns.picture_for(None)]))
+        self._add(menu, "Open a test pattern", lambda: self._shell.opening.emit([patterns.picture_for(None)]))
 
     def _exports(self, menu: QMenu) -> None:
         ready = self._lab.trial is not None and self._lab.trial.shown is not None
-        self._add(menu, "Figure as PNG…", partial(self._export, "figure.png"), ready)
-        self._add(menu, "Figure as PDF…", partial(self._export, "figure.pdf"), ready)
-        swept = self._room.page.parameter.currentText()
-        self._add(
-            menu,
-            f"Sweep as an animation ({swept})…",
-            partial(self._export, "sweep.gif"),
-            ready and bool(swept),
-        )
+        self._add(menu, "Figure as PNG…", partial(self._export_figure, "figure.png"), ready)
+        self._add(menu, "Figure as PDF…", partial(self._export_figure, "figure.pdf"), ready)
+        swept = self._lab.swept
+        words = f"Sweep of {swept[1].title.lower()} as an animation…" if swept else "Sweep as an animation…"
+        self._add(menu, words, self._export_animation, ready and swept is not None)
 
-    def _export(self, name: str) -> None:
-        lab, swept = self._lab, self._room.page.swept
-        if lab.trial is None:
+    def _export_figure(self, name: str) -> None:
+        from core.session.lab.figures import write_figure  # the typesetter takes a moment to load
+
+        if (trial := self._lab.trial) is None:
             return
-        runner, chain, shown = ChainRunner(lab.trial.exact.inference), lab.chain, lab.selected
+        chain, runner = self._lab.chain, ChainRunner(trial.exact.inference)
+        titles = {stage.id: stage.step.title for stage in trial.stages if chain[stage.link].on}
+        picker = PanelPicker(self, titles, trial.distinct_stages())
+        chosen = picker.chosen if picker.exec() else []
+        picker.deleteLater()
+        if chosen:
+            self._export(name, lambda path: write_figure(path, runner, chain, chosen))
 
-        def write(path: Path) -> list[Path]:
-            from core.session.lab import figures  # the typesetter takes a moment to load
+    def _export_animation(self) -> None:
+        from core.session.lab.figures import write_animation
 
-            if swept and name.endswith(".gif"):
-                figures.write_animation(path, runner, chain, *swept, chain.showing(swept[0], shown))
-            else:
-                figures.write_figure(path, runner, chain)
+        if (trial := self._lab.trial) is not None and (swept := self._lab.swept) is not None:
+            chain, runner = self._lab.chain, ChainRunner(trial.exact.inference)
+            shown = chain.showing(swept[0], self._lab.selected)
+            self._export("sweep.gif", lambda path: write_animation(path, runner, chain, *swept, shown))
+
+    def _export(self, name: str, write: Callable[[Path], None]) -> None:
+        def work(path: Path) -> list[Path]:
+            write(path)
             return [path]
 
         if path := ask_for_file(self, "Export", name, f"*{Path(name).suffix}"):
-            self._window.export_actions.run(partial(write, path))
+            self._writer.run(partial(work, path))

@@ -33,16 +33,16 @@ class LabPage(QScrollArea):
         self.sweep.setToolTip("Plot the scores as this parameter runs through its range.")
         for widget in (self.parameter, self.sweep):
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.sweep.clicked.connect(self._sweep)
-        self.parameter.activated.connect(self._forget_sweep)
-        self.curves = small_plot(130)
+        self.sweep.clicked.connect(lambda: lab.sweep())
+        self.parameter.activated.connect(lambda index: lab.aim_sweep(*self._offered[index]))
+        self.curves = small_plot(220)
         self.curves.setYRange(0, 1)
         self.experiment = QFrame()
         self.experiment.setObjectName("card")
         self.experiment.setLayout(
             theme.column(
                 theme.label(
-                    "Experiment: what would the models say? This is not the case's opinion.", "notice"
+                    "Experiment: what would the models say? This is not their opinion of the image.", "notice"
                 ),
                 *(self.predictions, theme.row(self.parameter, self.sweep), self.curves),
                 margin=10,
@@ -55,13 +55,12 @@ class LabPage(QScrollArea):
         self.setWidget(content := QWidget())
         content.setLayout(layout)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        for signal in (lab.stages_changed, lab.readout_changed):
+            signal.connect(self._show_readout)
+        for signal in (lab.stages_changed, lab.predictions_changed):
+            signal.connect(self._show_predictions)
 
-    @property
-    def swept(self) -> tuple[str, Parameter] | None:
-        """The link and the parameter that are chosen for a sweep."""
-        return self._offered[self.parameter.currentIndex()] if self._offered else None
-
-    def show_readout(self) -> None:
+    def _show_readout(self) -> None:
         """Bring the words, the numbers and the plots up to date."""
         trial = self._lab.trial
         shown = trial.shown if trial else None
@@ -73,7 +72,7 @@ class LabPage(QScrollArea):
         self.numbers.setText(_numbers(trial) if trial else "")
         self.plots.refresh()
 
-    def show_predictions(self) -> None:
+    def _show_predictions(self) -> None:
         """Bring the experiment up to date."""
         lab, trial = self._lab, self._lab.trial
         parameters = lab.chain.parameters
@@ -81,9 +80,8 @@ class LabPage(QScrollArea):
             self._offered = offered
             self.parameter.clear()
             self.parameter.addItems([f"{link.step.title}: {each.title.lower()}" for link, each in parameters])
-            self.parameter.setCurrentIndex(
-                max([0, *(n for n, (link, _) in enumerate(parameters) if link.added)])
-            )
+        if lab.swept in offered:
+            self.parameter.setCurrentIndex(offered.index(lab.swept))
         self.sweep.setEnabled(bool(offered))
         self.experiment.setVisible(trial is not None and lab.task is not None and not trial.problem)
         found = trial.predictions if trial else None
@@ -98,10 +96,11 @@ class LabPage(QScrollArea):
             ]
             foreign = (
                 ""
-                if lab.task in trial.case.asked
+                if lab.task in trial.opened.asked
                 else "<p>The models have not accepted this image, so these numbers mean nothing.</p>"
             )
-            given = "this altered input" if lab.chain.member else "the last stage in place of the image"
+            stage = escape(trial.shown.step.title) if trial.shown else ""
+            given = "the end of these steps" if lab.chain.member else f"the picture on screen ({stage})"
             self.predictions.setText(f"As opened → given {given}:{_table(rows)}{foreign}")
         else:
             self.predictions.setText(escape(sentence(found)) if isinstance(found, str) else "…")
@@ -109,23 +108,15 @@ class LabPage(QScrollArea):
 
     def _show_sweep(self, trial: Trial | None) -> None:
         self.curves.setVisible(bool(trial and trial.swept))
-        if trial and trial.swept and self.swept:
+        if trial and trial.swept and self._lab.swept:
             self.curves.clear()
-            values, parameter = sorted(trial.swept), self.swept[1]
+            values, parameter = sorted(trial.swept), self._lab.swept[1]
             self.curves.setLabel("bottom", f"{parameter.title} ({parameter.unit})")
             for scores, ink in zip(
                 zip(*(trial.swept[value] for value in values), strict=True), _INKS, strict=False
             ):
                 self.curves.plot(values, [each.altered for each in scores], pen=pg.mkPen(ink, width=2))
             self.ensureWidgetVisible(self.curves)
-
-    def _sweep(self) -> None:
-        if self.swept:
-            self._lab.sweep(*self.swept)
-
-    def _forget_sweep(self) -> None:
-        self._lab.forget_sweep()
-        self.show_predictions()
 
 
 def _numbers(trial: Trial) -> str:

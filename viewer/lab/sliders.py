@@ -77,9 +77,10 @@ class Sliders(QWidget):
         for column in range(_COLUMNS):
             self._grid.setColumnStretch(column, 1)
         self.resting = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
-        self.resting.timeout.connect(lambda: lab.use(lab.chain, lab.selected))
+        self.resting.timeout.connect(lambda: lab.run())
+        lab.stages_changed.connect(self._refresh)
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Bring the sliders up to date with the chain."""
         parameters = self._lab.chain.parameters
         if list(self.dials) != [(link.id, each) for link, each in parameters]:
@@ -96,12 +97,10 @@ class Sliders(QWidget):
             self.dials[link.id, each].show_value(link.settings[each.name])
 
     def _refuse(self, error: Exception) -> None:
-        self.refresh()
+        self._refresh()
         self.refused.emit(error)
 
     def _move(self, name: str, parameter: Parameter, value: float) -> None:
-        lab = self._lab
-        if (chain := lab.chain.with_value(name, parameter.name, value)) != lab.chain:
-            lab.forget_sweep()
-            lab.use(chain, chain.showing(name, lab.selected), preview=True)
+        if self._lab.adjust(name, parameter, value):
+            self._refresh()
             self.resting.start()

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QPushButton, QScrollArea, QWidget
 
 from core.inference import wording
 from core.inference.opinion import summary
-from core.session.opinions import Opinions
 from core.session.open_image import OpenImage
+from core.session.opinions import Opinions
 from core.support.errors import sentence
 from core.tasks.declaration import Task
 from viewer.dialogs.common import show_card

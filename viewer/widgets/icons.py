@@ -1,6 +1,6 @@
 """Icons from the Lucide set, in the theme's colours."""
 
-from lucide import lucide_icon
+from lucide import lucide_icon  # type: ignore[import-untyped]
 from PySide6.QtGui import QGuiApplication, QIcon, QPixmap
 
 from viewer.widgets import theme

@@ -3,7 +3,16 @@
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication, QBoxLayout, QComboBox, QLabel, QLayout, QProgressBar, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QBoxLayout,
+    QComboBox,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QToolButton,
+    QWidget,
+)
 
 import resources
 from core.processing.methods import contrast

@@ -1,5 +1,6 @@
 """A chain as a labelled figure, and a sweep as an animation."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from PIL import Image as Pillow
@@ -18,8 +19,10 @@ from core.support.files import replacing, write_files
 _SIDE, _FRAMES, _FRAME_MILLISECONDS = 720, 16, 220
 
 
-def write_figure(path: Path, runner: ChainRunner, chain: Chain) -> None:
-    """Every stage with its parameters, as a PDF or else a PNG file."""
+def write_figure(
+    path: Path, runner: ChainRunner, chain: Chain, chosen: Collection[str] | None = None
+) -> None:
+    """The `chosen` stages, or else all, with their parameters, as a PDF or else a PNG file."""
     image = runner.inference.image
     small = geometry.fit(image.display, _SIDE)
     panels = [
@@ -29,7 +32,7 @@ def write_figure(path: Path, runner: ChainRunner, chain: Chain) -> None:
             "picture": embedded(stage.picture(small), image.pixel_aspect, lossless=True),
         }
         for stage in runner.run(chain)
-        if stage.visible and chain[stage.link].on
+        if stage.visible and chain[stage.link].on and (chosen is None or stage.id in chosen)
     ]
     data = {"title": views_of(chain.task)[chain.view].title + ", step by step", "panels": panels}
     write_files(

@@ -26,13 +26,17 @@ class Prediction:
     altered: float
 
 
-def predict(runner: ChainRunner, chain: Chain, task: Task) -> list[Prediction]:
-    """A member's own chain feeds that member. Any other's result stands in for the image, before them all."""
-    real, stages = runner.inference, runner.run(chain, inside=False)
+def predict(runner: ChainRunner, chain: Chain, task: Task, shown: str | None = None) -> list[Prediction]:
+    """A member's own chain feeds that member.
+
+    Of any other chain, the stage `shown` or else the last stands in for the image, before them all.
+    """
+    real, stages = runner.inference, runner.run(chain, None if chain.member else shown, inside=False)
     if (member := chain.member) is not None and (given := stages[-1].before) is not None:
         altered = {member: real.run(task, member, _as_input(member, given.result, real))["logits"]}
     else:
-        other = Inference(Image.of(stages[-1].picture(real.image.display)), real.store)
+        stage = next((each for each in stages if each.id == shown), stages[-1])
+        other = Inference(Image.of(stage.picture(real.image.display)), real.store)
         altered = {each: other.outputs(task, each)["logits"] for each in task.members}
     manifest, predictions = real.store.manifest(task.name), []
     for member, logits in altered.items():

@@ -43,7 +43,7 @@ def dial(room, name):
 def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, qtbot, film):
     click_stage(qtbot, lab, "ceed-canny")
     window, slider = lab.main, dial(lab, "sigma").slider
-    opinions, case = dict(window.session.case.opinions), window.session.case
+    opinions, case = dict(window.session.current.opinions), window.session.current
     handle = QPoint(
         round(8 + (slider.width() - 16) * slider.value() / slider.maximum()), slider.height() // 2
     )
@@ -150,8 +150,8 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monk
     settle(qtbot, window)
     pick(qtbot, window.lab, "Tour", task.title)
     tour, count = window.lab.tour, len(window.lab.filmstrip.ids)
-    assert (full, window.tabs.isVisible(), count > 4) == ([True], False, True)
-    assert (window.session.case.name == "RG1_UNCR.dcm") == task.kind.upright
+    assert (full, window.shell.panels.tabs.isVisible(), count > 4) == ([True], False, True)
+    assert (window.session.current.name == "RG1_UNCR.dcm") == task.kind.upright
     for number in range(1, count + 1):
         assert tour.title.text().startswith(f"{number} of {count}")
         assert pixels(window.grid.panes[1]).any()
@@ -159,4 +159,4 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monk
         settle(qtbot, window)
     qtbot.keyClick(window, Key.Key_Escape)
     qtbot.keyClick(window, Key.Key_F6)
-    assert (window.tabs.isVisible(), window.grid.count) == (True, 6)
+    assert (window.shell.panels.tabs.isVisible(), window.grid.count) == (True, 6)

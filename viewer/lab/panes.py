@@ -1,0 +1,37 @@
+"""Puts the lab's results into the window's panes."""
+
+from collections.abc import Sequence
+
+from core.session.lab import patterns
+from core.session.lab.chain import Chain
+from core.session.lab.controller import AFTER, BEFORE, Lab
+from core.tasks.declaration import Task
+from viewer.canvas.panes import PaneGrid
+from viewer.shell import Shell
+
+
+class LabPanes:
+    """Two panes show a step's input and its result, unless the user has asked to compare some views."""
+
+    def __init__(self, shell: Shell, lab: Lab, grid: PaneGrid) -> None:
+        self._shell, self.lab, self.grid, self._stand_in = shell, lab, grid, ""
+
+    def select(self, stage: str) -> None:
+        """Send a stage to the panes."""
+        self.show_chain(self.lab.chain, stage)
+
+    def show_chain(self, chain: Chain, selected: str | None = None) -> None:
+        """Run a chain, and make sure that the panes show it."""
+        self.lab.choose(chain, selected)
+        if AFTER not in [pane.picked for pane in self.grid.shown]:
+            self.grid.show_views((BEFORE, AFTER))
+
+    def compare(self, views: Sequence[str]) -> None:
+        """Show some views side by side. They follow the sliders."""
+        self.grid.show_views(self.lab.compare(views))
+
+    def stand_in(self, task: Task | None) -> None:
+        """Open a picture that suits a task, unless the user has opened one of their own."""
+        if (image := self.lab.viewport.image) is None or image.path == self._stand_in:
+            self._stand_in = patterns.picture_for(task)
+            self._shell.opening.emit([self._stand_in])
