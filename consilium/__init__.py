@@ -1,17 +1,22 @@
 """Consilium's steps and opinions for notebooks. `docs/python.md` has examples.
 
-A `source` is a file's path or an array of grey or RGB pixels. Settings are a step's parameters
-by name; one that is unknown or out of range raises `UsageError`, which gives the allowed ones.
+A `source` is a file's path, an array of grey or RGB pixels, or a Pillow image. Settings are a step's
+parameters by name; one that is unknown or out of range raises `UsageError`, which gives the allowed ones.
 """
 
 import os
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
+from core.analysis import Request, analyze
+from core.analysis.batches import Line, per_image, per_series
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
-from core.io import Image, read_image
+from core.io import Image, find_images, read_frames
+from core.io.arrays import from_pixels
 from core.rendering.catalogue import parse_settings, task_for_view, view_names
 from core.session.lab.chain import OPERATIONS, Chain
 from core.session.lab.runner import ChainRunner, Stage
@@ -21,13 +26,13 @@ from core.tasks import task_named
 
 __all__ = ["ConsiliumError", "UsageError", "apply", "opinions", "read", "stages", "steps", "view", "views"]
 
-type Source = str | os.PathLike[str] | Array
+type Source = str | os.PathLike[str] | ArrayLike
 _store = cache(ModelStore)
 
 
-def read(source: Source) -> Array:
-    """An image as first shown, in 8 bits."""
-    return _image(source).display
+def read(source: Source, frame: int | None = None) -> Array:
+    """An image as first shown, in 8 bits. A file that has several needs a `frame`, counted from 1."""
+    return _image(source, frame).display
 
 
 def views() -> list[str]:
@@ -61,19 +66,48 @@ def apply(source: Source, step: str, **settings: float) -> Array:
     )
 
 
-def opinions(source: Source, task: str | None = None, all_models: bool = False) -> list[dict[str, Any]]:
-    """The records that `consilium analyze --json` prints."""
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-    found = Inference(_image(source), _store()).opinions(task_named(task) if task else None, all_models)
-    return [each.record(path, None) for each in found]
+def opinions(
+    source: Source,
+    task: str | None = None,
+    all_models: bool = False,
+    per: Literal["image", "series"] = "image",
+) -> list[dict[str, Any]]:
+    """The records that `consilium analyze --json` prints, for a file, a folder or some pixels.
+
+    Raises
+    ------
+    ConsiliumError
+        If `source` is one file, and it cannot be read. In a folder, such a file gives a record that says so.
+    """
+    if per not in ("image", "series"):
+        raise UsageError(f"per is 'image' or 'series', not {per!r}")
+    request = Request(_store(), task_named(task) if task else None, all_models=all_models)
+    if not isinstance(source, str | os.PathLike):
+        result = analyze(from_pixels(source), request)
+        return list(result.records("")) if per == "series" else Line("", None, result).records()
+    path = os.fspath(source)
+    if not (files := list(find_images([path]))):
+        raise UsageError(f"there are no images in {path}")
+    lines = list((per_series if per == "series" else per_image)(files, request))
+    if (
+        files == [path]
+        and len(lines) == 1
+        and (only := lines[0].result.opinions[0]).status == "error"
+        and not only.task
+    ):
+        raise ConsiliumError(only.reason)
+    return [record for line in lines for record in line.records()]
 
 
-def _image(source: Source) -> Image:
-    if isinstance(source, str | os.PathLike):
-        return read_image(source)
-    if not source.size or not (source.ndim == 2 or source.shape[2:] == (3,)):
-        raise UsageError(f"pixels are (rows, columns) or (rows, columns, 3), not {source.shape}")
-    return Image.of(source)
+def _image(source: Source, frame: int | None = None) -> Image:
+    if not isinstance(source, str | os.PathLike):
+        return from_pixels(source)
+    frames = read_frames(os.fspath(source))
+    if frame is None and frames.count > 1:
+        raise UsageError(f"the file has {frames.count} frames; name one, as in read(source, frame=1)")
+    if frame is not None and not 1 <= frame <= frames.count:
+        raise UsageError(f"frame must be from 1 to {frames.count}, not {frame}")
+    return frames.read((frame or 1) - 1)
 
 
 def _set(chain: Chain, settings: Mapping[str, float]) -> Chain:
