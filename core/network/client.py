@@ -8,6 +8,7 @@ from core.network.peers import DimsePeer, NetworkError, Peer
 from core.network.query import Matches, Query, Study, checked_uid
 from core.network.transfers import Outgoing, Receipt, Retrieval
 from core.support.errors import UnreadableImageError, UsageError, describe
+from core.support.jobs import Stamp
 
 
 class Client(Protocol):
@@ -26,30 +27,42 @@ class Client(Protocol):
         """Send files, with a receipt for each as soon as the archive has answered."""
 
 
-def client_for(peer: Peer, secret: str = "") -> Client:
-    """The client for a peer. `secret` stands in for the stored one, to test an archive before saving it."""
+def client_for(peer: Peer, secret: str = "", stamp: Stamp | None = None) -> Client:
+    """The client for a peer.
+
+    Parameters
+    ----------
+    secret
+        Stands in for the stored one, to test an archive before saving it.
+    stamp
+        Cancelling it ends a DIMSE request at once. A DICOMweb request ends with the object in hand.
+    """
     # Each protocol's library takes longer to import than a small transfer takes.
     if isinstance(peer, DimsePeer):
         from core.network.dimse.client import DimseClient
 
-        return DimseClient(peer)
+        return DimseClient(peer, stamp or Stamp())
     from core.network.dicomweb import WebClient
 
     return WebClient(peer, secret)
 
 
-def find_priors(peer: Peer, current: Study) -> Matches:
+def find_priors(peer: Peer, current: Study, stamp: Stamp | None = None) -> Matches:
     """The same patient's earlier studies, newest first."""
     if not current.patient_id:
         raise UsageError("this image has no patient id, so its priors cannot be found")
-    found = client_for(peer).find(Query(patient_id=current.patient_id))
+    found = client_for(peer, stamp=stamp).find(Query(patient_id=current.patient_id))
     return Matches([study for study in found.studies if study.is_prior_of(current)], found.warnings)
 
 
 def retrieve(peer: Peer, retrieval: Retrieval) -> None:
     """Fetch a whole study, or raise `NetworkError` with what is missing. A cancelled one raises nothing."""
     checked_uid(retrieval.study_uid)
-    client_for(peer).retrieve(retrieval)
+    try:
+        client_for(peer, stamp=retrieval.stamp).retrieve(retrieval)
+    except NetworkError:
+        if not retrieval.stopped:
+            raise
     if retrieval.stamp.cancelled:
         return
     count = f"{len(retrieval.files)} of {retrieval.expected}" if retrieval.expected else len(retrieval.files)
@@ -61,7 +74,7 @@ def retrieve(peer: Peer, retrieval: Retrieval) -> None:
         raise NetworkError(f"{peer} has no study with that UID")
 
 
-def send(peer: Peer, paths: Iterable[Path]) -> Iterator[Receipt]:
+def send(peer: Peer, paths: Iterable[Path], stamp: Stamp | None = None) -> Iterator[Receipt]:
     """Store files in an archive. One that cannot be read or is refused does not stop the others."""
     files = []
     for path in paths:
@@ -70,4 +83,7 @@ def send(peer: Peer, paths: Iterable[Path]) -> Iterator[Receipt]:
         except (UnreadableImageError, OSError) as error:
             yield Receipt(path, False, describe(error))
     if files:
-        yield from client_for(peer).store(files)
+        for receipt in client_for(peer, stamp=stamp).store(files):
+            yield receipt
+            if stamp is not None and stamp.cancelled:
+                return

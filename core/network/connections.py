@@ -5,6 +5,8 @@ import ssl
 from collections.abc import Iterator
 from typing import Any
 
+import truststore
+
 from core.network.peers import Tls
 from core.support.errors import UsageError
 
@@ -18,10 +20,8 @@ class _ServerContext(ssl.SSLContext):
 
 def client_context(tls: Tls) -> ssl.SSLContext:
     """A context that verifies the peer's certificate and its host name."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if not tls.authority:
-        context.load_default_certs()
-    return _loaded(context, tls)
+    kind = ssl.SSLContext if tls.authority else truststore.SSLContext
+    return _loaded(kind(ssl.PROTOCOL_TLS_CLIENT), tls)
 
 
 def server_context(tls: Tls) -> ssl.SSLContext:

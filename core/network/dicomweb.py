@@ -1,5 +1,6 @@
 """QIDO-RS, WADO-RS and STOW-RS (PS3.18 10), on dicomweb-client."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -29,6 +30,7 @@ _ADVICE = {
     HTTPStatus.TOO_MANY_REQUESTS: "it is busy; try again later",
     HTTPStatus.SERVICE_UNAVAILABLE: "it is busy or down; try again later",
 }
+_ESCAPED = re.compile(r"[^A-Za-z0-9_.~*?-]+")
 _OBJECT_REFUSED = (400, 409, 413, 415)
 """STOW-RS statuses that are about what was sent, and not about the archive."""
 
@@ -53,6 +55,9 @@ class _Adapter(HTTPAdapter):
 
     def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> requests.Response:
         request.headers.pop("Host", None)  # dicomweb-client writes it without the port
+        # RFC 3986 allows wildcards as they are, and "+" for a space is only a habit of forms.
+        path, mark, query = str(request.url).partition("?")
+        request.url = path + mark + query.replace("%2A", "*").replace("%3F", "?").replace("+", "%20")
         self.last = response = super().send(request, *arguments, **options)
         if response.is_redirect:
             response.close()
@@ -127,9 +132,15 @@ class WebClient:
 
     def find(self, query: Query) -> Matches:
         """Search page by page."""
-        warnings: list[str] = []
+        keys, warnings = query.keys(), list[str]()
         with self._connected() as client:
-            return Matches.of(query, self._pages(client, query.keys(), warnings), warnings)
+            found = Matches.of(query, self._pages(client, keys, warnings), warnings)
+            # Debian's Orthanc decodes no escape, and would deny having any Müller. Wildcards need none.
+            wider = {keyword: _ESCAPED.sub("*", value) for keyword, value in keys.items()}
+            if found.studies or wider == keys or not "".join(wider.values()).strip("*?"):
+                return found
+            found = Matches.of(query, self._pages(client, wider, warnings), warnings)
+        return Matches(list(filter(query.is_in_name, found.studies)), found.warnings)
 
     def _pages(self, client: DICOMwebClient, keys: dict[str, str], warnings: list[str]) -> Iterator[Dataset]:
         seen, offset = set[str](), 0

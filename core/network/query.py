@@ -115,13 +115,13 @@ class Query:
         exact = ((self.patient_id, study.patient_id), (self.accession_number, study.accession_number))
         return (
             all(typed.strip().casefold() in ("", found.casefold()) for typed, found in exact)
-            and all(
-                part in study.patient_name.casefold()
-                for part in _name_parts(self.patient_name)
-                if _RESERVED.search(part)
-            )
+            and (self.is_in_name(study) or not re.search(r"[*?\\]", self.patient_name))
             and (not study.modalities or self.modality.strip().upper() in ("", *study.modalities))
         )
+
+    def is_in_name(self, study: Study) -> bool:
+        """Whether the patient's name holds each word that was typed, letter for letter."""
+        return all(part in study.patient_name.casefold() for part in _name_parts(self.patient_name))
 
 
 @dataclass(frozen=True)

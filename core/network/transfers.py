@@ -26,7 +26,7 @@ class Retrieval:
     arrived
         Called with each new file, on one of the transfer's threads.
     stamp
-        Cancelling it ends the transfer at the next object. The files so far stay.
+        Cancelling it ends the transfer. The files so far stay.
     expected
         How many objects the archive has, once it has said.
     """
@@ -42,6 +42,8 @@ class Retrieval:
 
     def keep(self, content: bytes) -> StoreStatus:
         """Write an object of the study, unless it has come before, and give the archive's answer."""
+        if self.stamp.cancelled:
+            return StoreStatus.OUT_OF_RESOURCES
         try:
             instance = Instance.parse(content)
             if text_of(instance.tags, "StudyInstanceUID") != self.study_uid:
@@ -108,7 +110,7 @@ def _read(path: Path, header_only: bool) -> Dataset:
 
 
 class Receipt(NamedTuple):
-    """What became of a file. `remark` is the reason, or for a stored file any warning; it names no patient."""
+    """What became of a file. `remark` is the reason or a warning, and names no patient."""
 
     path: Path
     stored: bool

@@ -1,9 +1,10 @@
 """Request an association, name the cause when that fails, and bound what a connection may bring."""
 
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pynetdicom import AE, _config, evt
@@ -14,6 +15,7 @@ from pynetdicom.presentation import PresentationContext
 from core.network.connections import cause_of, client_context
 from core.network.instances import MOST_BYTES
 from core.network.peers import CONNECT_SECONDS, REPLY_SECONDS, DimsePeer, NetworkError
+from core.support.jobs import Stamp
 
 # pynetdicom would otherwise format every message for its log, patients' names included.
 _config.LOG_HANDLER_LEVEL = "none"
@@ -53,10 +55,18 @@ class Link:
         transport = association.dul.socket
         assert transport is not None and transport.socket is not None
         self._socket, self._failed, self._message_bytes = transport.socket, failed, 0
+        self._reactor = association.dul
         self._socket.settimeout(REPLY_SECONDS)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport.recv = self._read  # type: ignore[method-assign]
         association.bind(evt.EVT_DIMSE_RECV, self._message_ended)
+
+    def close_when_cancelled(self, stamp: Stamp) -> None:
+        """Wait until the connection has ended, or end it once the stamp is cancelled."""
+        while self._socket.fileno() >= 0 and self._reactor.is_alive() and not stamp.cancelled:
+            time.sleep(0.05)
+        with suppress(OSError):
+            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # below TLS, which another thread is in
 
     def _message_ended(self, event: evt.Event) -> None:
         self._message_bytes = 0
@@ -84,16 +94,22 @@ class Link:
 @contextmanager
 def associated(
     peer: DimsePeer,
+    stamp: Stamp,
     contexts: list[PresentationContext],
     roles: Sequence[SCP_SCU_RoleSelectionNegotiation] = (),
     handlers: Sequence[Handler] = (),
 ) -> Iterator[Association]:
-    """An established association. It is released at the end, or aborted if the block raises."""
+    """An established association. It is released at the end, or aborted if the block raises.
+
+    Cancelling `stamp` closes the connection, so that a silent peer holds up no one who wants to quit.
+    """
     opened, causes = list[float](), list[str]()
 
     def connected(event: evt.Event) -> None:
         opened.append(time.monotonic())
-        Link(event.assoc, causes.append)
+        _keep_replies_for_requests(event.assoc)
+        link = Link(event.assoc, causes.append)
+        threading.Thread(target=link.close_when_cancelled, args=(stamp,), daemon=True).start()
 
     tls = (client_context(peer.tls), peer.host) if peer.tls else None
     try:
@@ -122,6 +138,15 @@ def associated(
         association.abort()
         raise
     association.release()
+
+
+def _keep_replies_for_requests(association: Association) -> None:
+    """On a busy machine, pynetdicom's idle loop can take a reply from under the request that waits for it.
+
+    The loop alone asks without waiting, and no peer has anything to ask of us between our requests.
+    """
+    wait = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: wait(True) if block else (None, None)  # type: ignore[method-assign]
 
 
 def _failure(

@@ -18,6 +18,7 @@ from core.network.peers import DimsePeer, NetworkError
 from core.network.query import RETURN_KEYS, Matches, Query, text_of
 from core.network.transfers import Outgoing, Receipt, Retrieval
 from core.support.errors import UnreadableImageError
+from core.support.jobs import Stamp
 
 _ECHO = "1.2.840.10008.1.1"
 _FIND, _MOVE, _GET = (f"1.2.840.10008.5.1.4.1.2.2.{number}" for number in (1, 2, 3))
@@ -35,12 +36,12 @@ _OFTEN_COMPRESSED = (
 class DimseClient:
     """The requests of `core.network.client.Client`, over DIMSE."""
 
-    def __init__(self, peer: DimsePeer) -> None:
-        self.peer = peer
+    def __init__(self, peer: DimsePeer, stamp: Stamp) -> None:
+        self.peer, self._stamp = peer, stamp
 
     def echo(self) -> None:
         """Send a C-ECHO."""
-        with associated(self.peer, [_context(_ECHO)]) as association:
+        with associated(self.peer, self._stamp, [_context(_ECHO)]) as association:
             if self._code(reply := association.send_c_echo()):
                 raise self._refusal("the test", reply)
 
@@ -51,7 +52,7 @@ class DimseClient:
             return Matches.of(query, replies, warnings)
 
     def _search(self, keys: dict[str, str], warnings: list[str]) -> Generator[Dataset]:
-        with associated(self.peer, [_context(_FIND)]) as association:
+        with associated(self.peer, self._stamp, [_context(_FIND)]) as association:
             matched = False
             for reply, match in association.send_c_find(_identifier(keys), _FIND):
                 if (code := self._code(reply)) in _PENDING and match is not None:
@@ -91,7 +92,9 @@ class DimseClient:
         try:
             named = [text_of(match, "SOPClassesInStudy") for match in self._search(keys, [])]
         except _RefusedError, NotOfferedError:
-            named = []
+            named = [""]
+        if not named:
+            raise NetworkError(f"{self.peer} has no study with that UID")
         classes = sorted({each for text in named for each in text.split("\\") if uid.UID(each).is_valid})
         syntaxes = [UNCOMPRESSED, *((each,) for each in COMPRESSED)]
         if classes:
@@ -106,7 +109,7 @@ class DimseClient:
     def _get(self, retrieval: Retrieval, contexts: list[PresentationContext], handler: Handler) -> None:
         classes = dict.fromkeys(str(each.abstract_syntax) for each in contexts)
         roles = [build_role(each, scp_role=True) for each in classes]
-        with associated(self.peer, [_context(_GET), *contexts], roles, [handler]) as association:
+        with associated(self.peer, self._stamp, [_context(_GET), *contexts], roles, [handler]) as association:
             if not _accepted(association, _GET):
                 raise NotOfferedError
             replies = association.send_c_get(_identifier({"StudyInstanceUID": retrieval.study_uid}), _GET)
@@ -114,7 +117,7 @@ class DimseClient:
 
     def _move(self, retrieval: Retrieval, port: int, handler: Handler) -> None:
         peer = self.peer
-        with associated(peer, [_context(_MOVE)]) as association:
+        with associated(peer, self._stamp, [_context(_MOVE)]) as association:
             # Only the archive is admitted, and only on the interface that leads to it.
             archive = Caller(None, (ipaddress.ip_network(association.acceptor.address),))
             endpoint = Endpoint(port, association.requestor.address, peer.own_title, (archive,), peer.tls)
@@ -152,7 +155,7 @@ class DimseClient:
             contexts += map(_context, dict.fromkeys(sop_class for sop_class, _ in batch))
             chosen = [file for file in files if (file.sop_class, file.syntax) in batch]
             try:
-                with associated(self.peer, contexts) as association:
+                with associated(self.peer, self._stamp, contexts) as association:
                     for file in chosen:
                         yield self._store(association, file)
             except NotOfferedError:

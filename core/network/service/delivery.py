@@ -1,4 +1,4 @@
-"""Send the outbox to the archive. The same files are offered until it has stored them, so UIDs never change."""
+"""Send the outbox to the archive. The same files are offered each time, so their UIDs never change."""
 
 import time
 
@@ -6,6 +6,7 @@ from core.network.client import send
 from core.network.peers import Peer
 from core.network.service.log import log, reason_of, short
 from core.network.service.queue import Queue
+from core.support.jobs import Stamp
 
 _BATCH = 60
 _LONGEST_OUTAGE_WAIT_SECONDS = 60
@@ -15,8 +16,8 @@ _LONGEST_REFUSAL_WAIT_SECONDS = 3600
 class Delivery:
     """Backs off from the archive while it is down, and from each object that it refuses."""
 
-    def __init__(self, queue: Queue, peer: Peer) -> None:
-        self._queue, self._peer = queue, peer
+    def __init__(self, queue: Queue, peer: Peer, stamp: Stamp) -> None:
+        self._queue, self._peer, self._stamp = queue, peer, stamp
         self._outage_wait, self._resume_at = 0, 0.0
 
     def step(self) -> bool:
@@ -26,7 +27,7 @@ class Delivery:
         if not (due := {each.path: each for each in self._queue.unsent(_BATCH)}):
             return False
         try:
-            for receipt in send(self._peer, list(due)):
+            for receipt in send(self._peer, list(due), self._stamp):
                 result = due[receipt.path]
                 if receipt.stored:
                     self._queue.mark_sent(result)
@@ -42,6 +43,8 @@ class Delivery:
                     )
                 del due[receipt.path]
         except Exception as error:
+            if self._stamp.cancelled:
+                return False
             self._outage_wait = min(2 * self._outage_wait or 1, _LONGEST_OUTAGE_WAIT_SECONDS)
             self._resume_at = time.monotonic() + self._outage_wait
             log.warning(

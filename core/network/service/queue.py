@@ -159,10 +159,11 @@ class Queue:
             _count(connection, name, 1)
 
     def resume(self, due: float) -> None:
-        """Make waiting work due again at the start. A series that keeps ending the process is left to wait."""
+        """Make waiting work due again at the start, except a series that keeps ending the process."""
         with self._transaction() as connection:
             connection.execute(
-                "UPDATE series SET due = min(due, ?) WHERE state = 'waiting' AND (NOT attempts OR reason != '')",
+                """UPDATE series SET due = min(due, ?)
+                WHERE state = 'waiting' AND (NOT attempts OR reason != '')""",
                 (due,),
             )
             connection.execute("UPDATE objects SET due = 0 WHERE NOT sent")
@@ -260,7 +261,8 @@ class Queue:
     def unsent(self, most: int) -> list[Unsent]:
         """The results that are due. Those that have failed come last, so they hold up no others."""
         rows = self._rows(
-            "SELECT name, series, attempts FROM objects WHERE NOT sent AND due <= ? ORDER BY attempts, rowid LIMIT ?",
+            """SELECT name, series, attempts FROM objects WHERE NOT sent AND due <= ?
+            ORDER BY attempts, rowid LIMIT ?""",
             *(time.time(), most),
         )
         return [Unsent(self.outbox / f"{name}.dcm", series, attempts) for name, series, attempts in rows]
@@ -330,7 +332,8 @@ class Queue:
             sent = tally("SELECT sent, count(*) FROM objects GROUP BY 1")
             counts = tally("SELECT name, count FROM counts")
             problems = tally(
-                """SELECT reason, count(*) FROM (SELECT reason FROM series WHERE state IN ('waiting', 'failed')
+                """SELECT reason, count(*) FROM
+                (SELECT reason FROM series WHERE state IN ('waiting', 'failed')
                 UNION ALL SELECT reason FROM objects WHERE NOT sent) WHERE reason != '' GROUP BY 1"""
             )
             return Status(

@@ -30,12 +30,8 @@ class Receiver:
     def __init__(
         self, queue: Queue, quota_bytes: int, quiet_seconds: float, wake: Callable[[], None]
     ) -> None:
-        self._queue, self._quota_bytes, self._quiet_seconds, self._wake = (
-            queue,
-            quota_bytes,
-            quiet_seconds,
-            wake,
-        )
+        self._queue, self._wake = queue, wake
+        self._quota_bytes, self._quiet_seconds = quota_bytes, quiet_seconds
         self._growing: dict[Association, set[str]] = {}
         self.handlers: list[Handler] = [(evt.EVT_C_STORE, self._store), (evt.EVT_CONN_CLOSE, self._closed)]
 
@@ -100,6 +96,8 @@ class Receiver:
     def _closed(self, event: evt.Event) -> None:
         with self._queue.lock, suppress(StoreError):  # the longer wait then holds
             ended = self._growing.pop(event.assoc, set())
+            # A slice may be stored just after its association has been aborted.
+            self._growing = {each: names for each, names in self._growing.items() if each.is_alive()}
             for series in ended.difference(*self._growing.values()):
                 self._queue.hasten(series, time.time() + self._quiet_seconds)
         self._wake()

@@ -15,6 +15,7 @@ from core.network.service.queue import Queue
 from core.network.service.receiver import Receiver
 from core.network.service.retention import sweep
 from core.network.service.scoring import Scorer
+from core.support.jobs import Stamp
 
 _POLL_SECONDS = 0.5
 _SWEEP_SECONDS = 600
@@ -61,9 +62,9 @@ def serving(settings: Settings, request: Request) -> Iterator[int]:
         stack.enter_context(_repeating(score, arrived, _POLL_SECONDS, stop))
         stack.enter_context(_repeating(remove_old, threading.Event(), _SWEEP_SECONDS, stop))
         if settings.destination is not None:
-            stack.enter_context(
-                _repeating(Delivery(queue, settings.destination).step, scored, _POLL_SECONDS, stop)
-            )
+            delivery = Delivery(queue, settings.destination, stamp := Stamp())
+            stack.enter_context(_repeating(delivery.step, scored, _POLL_SECONDS, stop))
+            stack.callback(stamp.cancel)
         yield port
     log.info("stopped")
 

@@ -1,18 +1,25 @@
 """Real archives for the tests and the benchmark, started on loopback: Orthanc and DCMTK's programs."""
 
+import atexit
 import json
 import os
 import shutil
 import socket
 import subprocess
+import tempfile
+import threading
 import time
 import urllib.request
 from contextlib import contextmanager
+from functools import cache
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
+import keyring
 import numpy as np
 import pytest
+from keyring.backend import KeyringBackend
 from pydicom import uid
 
 from tests.support import save_dicom
@@ -44,6 +51,16 @@ def wait_until(condition, seconds=90):
     return found
 
 
+@cache
+def _loopback_library():
+    """Orthanc and DCMTK listen on every interface, and have no setting for that. See loopback.c."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    source, library = Path(__file__).with_name("loopback.c"), Path(folder, "loopback.so")
+    subprocess.run([program("gcc", "gcc libc6-dev"), "-shared", "-fPIC", "-o", library, source], check=True)
+    return str(library)
+
+
 @contextmanager
 def running(command, *ports, **options):
     def is_listening(port):
@@ -52,7 +69,8 @@ def running(command, *ports, **options):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
+    environment = os.environ | {"LD_PRELOAD": _loopback_library(), "TCP_NODELAY": "1"}
+    with subprocess.Popen(list(map(str, command)), env=environment, **quiet | options) as process:
         try:
             wait_until(lambda: all(map(is_listening, ports)))
             yield process
@@ -107,8 +125,69 @@ def dcmqrscp(folder, *options):
         f"HostTable BEGIN\nus = (CONSILIUM, 127.0.0.1, {move_port})\nHostTable END\n"
         f"VendorTable BEGIN\nVendorTable END\nAETable BEGIN\nQR {folder} RW (20, 64mb) ANY\nAETable END\n"
     )
-    with running([program("dcmqrscp"), "-c", folder / "config", *options], port):
+    with running([program("dcmqrscp"), "-dhl", "-c", folder / "config", *options], port):
         yield SimpleNamespace(port=port, dimse=f"QR@127.0.0.1:{port}", move_port=move_port)
+
+
+@contextmanager
+def scripted_web(answer, context=None):
+    """A web server whose `answer(request)` gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, body = answer(self)
+            body = body if isinstance(body, bytes) else json.dumps(body).encode()
+            self.send_response(status)
+            for header in (
+                {"Content-Type": "application/dicom+json", "Content-Length": len(body)} | headers
+            ).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https://localhost' if context else 'http://127.0.0.1'}:{server.server_port}/dicom-web"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def closed_port():
+    """A port that refuses connections, and that no other program can take meanwhile."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.fixture(autouse=True)
+def memory_keyring(monkeypatch):
+    """No test may reach the keyring of the person who runs it."""
+
+    class InMemory(KeyringBackend):
+        priority = 0
+
+        def get_password(self, service, username):
+            return secrets.get(username)
+
+        def set_password(self, service, username, password):
+            secrets[username] = password
+
+        def delete_password(self, service, username):
+            del secrets[username]
+
+    secrets = {}
+    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
+    return secrets
 
 
 def certificate(folder, name="localhost"):
