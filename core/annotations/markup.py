@@ -47,7 +47,7 @@ class Mark:
         mark = cls(fields["shape"], points, str(fields["text"]), float(fields["radius"]))
         counted = len(points) == _POINTS.get(mark.shape, max(len(points), 1))
         if (
-            mark.shape not in get_args(Shape)
+            mark.shape not in get_args(Shape.__value__)
             or not counted
             or not all(0 <= v <= 1 for p in points for v in p)
         ):
