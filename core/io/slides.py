@@ -14,7 +14,7 @@ from core.support.types import Array
 OVERVIEW_SIDE = 1536
 _PIECE_SIDE = 2000
 _PLAUSIBLE_MICRONS = (0.05, 20)
-_PATCHES, _PATCH_SIDE = 4, 256
+_WHOLE_PIXELS, _PATCHES, _PATCH_SIDE = 2048**2, 4, 256
 
 
 class Levels(Protocol):
@@ -103,11 +103,14 @@ class Slide:
 
     @cached_property
     def stored(self) -> Array:
-        """Stored samples that tell this slide from others: patches of its coarsest level, side by side.
+        """Stored samples that tell this slide from others: its coarsest level, or patches of a large one.
 
         Stored records are found by these, so the recipe is part of the storage format.
         """
         level = len(self._levels.downsamples) - 1
+        rows, columns = (int(side / self._levels.downsamples[level]) or 1 for side in self._levels.shape)
+        if rows * columns <= _WHOLE_PIXELS:
+            return self._levels.region(level, 0, 0, rows, columns)
         corners = [(2 * index + 1) / (2 * _PATCHES) for index in range(_PATCHES)]
         half = _PATCH_SIDE * self._levels.downsamples[level] / 2
         return np.hstack(

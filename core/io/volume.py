@@ -83,6 +83,12 @@ class Volume:
         depths: Array = (self.positions - self.positions[0]) @ self.normal
         return depths
 
+    @cached_property
+    def centres_mm(self) -> tuple[Array, ...]:
+        """The voxels' ascending positions along each of the three axes."""
+        steps = zip(self.shape[1:], self.spacing_mm[1:], strict=True)
+        return self.depths_mm, *(np.arange(count) * step for count, step in steps)
+
     @property
     def spacing_mm(self) -> tuple[float, float, float]:
         """The mean distance between slices, and the steps between rows and between columns."""
