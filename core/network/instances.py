@@ -7,6 +7,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 
 import pydicom
@@ -14,6 +15,7 @@ from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.pixels.utils import get_expected_length
 
+from core.io.dicom import examination
 from core.network.peers import NetworkError
 from core.network.query import text_of
 from core.support.files import replacing
@@ -36,11 +38,11 @@ class StoreStatus(IntEnum):
     """Answers to a C-STORE (PS3.4 B.2.3 and PS3.7 C.5)."""
 
     SUCCESS = 0x0000
-    DUPLICATE = 0x0111
     NOT_AUTHORISED = 0x0124
     OUT_OF_RESOURCES = 0xA700
     MISMATCH = 0xA900
     CANNOT_UNDERSTAND = 0xC000
+    CONFLICT = 0xC001
 
 
 class RefusalError(NetworkError):
@@ -77,6 +79,11 @@ class Instance:
             if not text_of(tags, keyword):
                 raise RefusalError(StoreStatus.MISMATCH, f"it has no {keyword}")
         return cls(content, tags)
+
+    @property
+    def is_image(self) -> bool:
+        """Whether it is an image of a patient, and neither a document nor anyone's result."""
+        return "Rows" in self.tags and not examination.derived(partial(text_of, self.tags))
 
     @property
     def series_name(self) -> str:

@@ -29,6 +29,8 @@ class Retrieval:
         Cancelling it ends the transfer. The files so far stay.
     expected
         How many objects the archive has, once it has said.
+    files, images
+        Every file so far, and those of them that are images.
     """
 
     study_uid: str
@@ -37,6 +39,7 @@ class Retrieval:
     stamp: Stamp = field(default_factory=Stamp)
     expected: int | None = None
     files: dict[str, Path] = field(default_factory=dict)
+    images: list[Path] = field(default_factory=list)
     refusals: list[RefusalError] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -52,6 +55,8 @@ class Retrieval:
                 if (name := instance.name) not in self.files:
                     write_whole(path := self.folder / f"{name}.dcm", content, durable=False)
                     self.files[name] = path
+                    if instance.is_image:
+                        self.images.append(path)
                     self.arrived(path)
         except RefusalError as refusal:
             self.refusals.append(refusal)
@@ -119,9 +124,9 @@ class Receipt(NamedTuple):
     @classmethod
     def of(cls, path: Path, status: int) -> Receipt:
         """Read a C-STORE status, or a STOW-RS failure or warning reason, which uses the same codes."""
-        if status in (StoreStatus.SUCCESS, StoreStatus.DUPLICATE):
+        if status == StoreStatus.SUCCESS:
             return cls(path, True)
-        warning = status >> 12 == 0xB or status in (0x0001, 0x0107, 0x0116)
+        warning = status >> 12 == 0xB or status in (0x0001, 0x0107, 0x0111, 0x0116)
         words = next((words for codes, words in _STORE_STATUSES if status in codes), "gave no reason")
         return cls(path, warning, f"the archive {words} (status {status:04X})")
 
@@ -132,6 +137,7 @@ _STORE_STATUSES = (
     ((0xC122,), "does not take its transfer syntax"),
     (range(0xC000, 0xD000), "cannot understand it"),
     ((0x0110,), "failed to process it"),
+    ((0x0111,), "already has an object with this UID"),
     ((0x0122,), "does not take its SOP class"),
     ((0x0124,), "does not allow us to store it"),
     ((0xB000,), "changed some of its attributes"),

@@ -50,7 +50,7 @@ class State(StrEnum):
 
 
 class Arrival(NamedTuple):
-    """A received object. `pixels` is a digest of them, if they are uncompressed."""
+    """A received object. `pixels` is the name of their encoding, and their digest."""
 
     name: str
     series: str
@@ -311,14 +311,21 @@ class Queue:
                 folder.rmdir()
         return len(names)
 
-    def arrivals(self, after: int = 0, since: float = 0) -> list[tuple[int, Path]]:
-        """The images numbered above `after` that were received from a time on, each with its number."""
+    def arrivals(self, after: int, since: float) -> tuple[list[str], int]:
+        """The images of complete series that are numbered above `after` and have come since a time.
+
+        The number to ask after next time is given too. It stays before any series that is incomplete.
+        """
         rows = self._rows(
-            """SELECT number, series, name FROM instances
+            """SELECT number, series, state != 'waiting' OR attempts OR due <= ?
+            FROM instances JOIN series s ON s.name = series
             WHERE number > ? AND received >= ? AND kept AND is_image ORDER BY number""",
-            *(after, since),
+            *(time.time(), after, since),
         )
-        return [(number, self.path(series, name)) for number, series, name in rows]
+        complete = dict.fromkeys(series for _, series, is_complete in rows if is_complete)
+        last = rows[-1][0] if rows else after
+        after = next((number - 1 for number, series, _ in rows if series not in complete), last)
+        return [str(path) for series in complete for path in self.images(series)], after
 
     def status(self) -> Status:
         """The counts."""

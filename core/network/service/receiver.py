@@ -78,8 +78,8 @@ class Receiver:
         queue, wait = self._queue, 0.0
         with queue.lock:
             known = queue.known(arrival.name)
-            if known and known.pixels and arrival.pixels not in ("", known.pixels):
-                raise RefusalError(StoreStatus.DUPLICATE, "another picture has come under the same UIDs")
+            if known and _differ(known.pixels, arrival.pixels):
+                raise RefusalError(StoreStatus.CONFLICT, "another picture has come under the same UIDs")
             if known and known.kept and known.state is not State.FAILED:
                 queue.count("repeated")
                 return False
@@ -105,13 +105,17 @@ class Receiver:
 
 def _arrival(instance: Instance) -> Arrival:
     tags = instance.tags
-    modality = text_of(tags, "Modality")
-    is_image = "Rows" in tags and modality != "SEG" and text_of(tags, "Manufacturer") != "Consilium"
-    is_plain = "PixelData" in tags and tags.file_meta.TransferSyntaxUID in UNCOMPRESSED
+    is_stacked = instance.is_image and text_of(tags, "Modality") in STACKED_MODALITIES
+    encoding = "plain" if (syntax := tags.file_meta.TransferSyntaxUID) in UNCOMPRESSED else syntax
     return Arrival(
         instance.name,
-        instance.series_name if is_image and modality in STACKED_MODALITIES else instance.name,
+        instance.series_name if is_stacked else instance.name,
         len(instance.content),
-        hashlib.sha256(tags.PixelData).hexdigest()[:24] if is_plain else "",
-        is_image,
+        f"{encoding} {hashlib.sha256(tags.get('PixelData') or b'').hexdigest()[:24]}",
+        instance.is_image,
     )
+
+
+def _differ(one: str, other: str) -> bool:
+    """Whether two digests of pixels show different pictures. In different encodings they show nothing."""
+    return one != other and one.split()[0] == other.split()[0]

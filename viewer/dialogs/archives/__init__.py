@@ -1,0 +1,1 @@
+"""The dialogs that search archives, retrieve from them and send to them."""
