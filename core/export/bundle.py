@@ -7,6 +7,8 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from core.annotations.markup import encode_mask
 from core.annotations.measurements import feature_records
 from core.export.report import Report
@@ -78,8 +80,8 @@ def _record(report: Report) -> dict[str, object]:
         "opinions": [each.record(report.name, frame) for each in report.opinions],
         "features": feature_records(report.measurements()),
         "marks": [mark.fields() | {"caption": words} for mark, words in report.marks()],
-        "readings": [vars(each) for each in report.record.readings],
-        "notes": [vars(each) for each in report.record.notes],
+        "readings": to_builtins(report.record.readings),
+        "notes": to_builtins(report.record.notes),
         "model_versions": report.versions(),
         "disclaimer": DISCLAIMER,
     }

@@ -1,7 +1,7 @@
 """What a report says about one image, whatever its format."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from core.annotations.markup import STROKES, Corrections, Mark
 from core.annotations.measurements import Group, measure_all
@@ -43,9 +43,9 @@ class Report:
         opinions = [Opinion(task, "refused", objection)] if objection else inference.opinions(task, True)
         if failed := [each.reason for each in opinions if each.status == "error"]:
             raise ModelError(failed[0])
-        record = ReadingStore().read(Key.of(inference.image))
+        record = ReadingStore().read(Key.of(inference.image), source)
         if alias:
-            return cls(source, alias, inference, opinions, replace(record.anonymous(), group=""), True)
+            return cls(source, alias, inference, opinions, record.anonymous(), True)
         return cls(source, os.path.basename(source.path), inference, opinions, record, False)
 
     @property

@@ -1,202 +1,347 @@
 """Saves what the reader does as it is done, and decides what blind reading hides."""
 
 import getpass
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
+from msgspec.structs import replace
+from psygnal import Signal
+
 from core.annotations.markup import Markup, encode_mask
-from core.io.series import Source
+from core.io.series import Series, Source
+from core.session.autosave import Autosave
 from core.session.open_image import OpenImage
-from core.storage.case_file import import_case
+from core.storage.case_file import Received, holder, import_case
 from core.storage.keys import Key
-from core.storage.readings import Entry, ReadingStore
-from core.storage.records import Note, Reading, Record, from_words
-from core.support.errors import StoreError, describe
+from core.storage.readings import Entry, Located, ReadingStore
+from core.storage.records import (
+    Assignment,
+    Case,
+    Note,
+    Reader,
+    Reading,
+    Record,
+    in_time_order,
+    installed_task,
+    now,
+    standing,
+)
+from core.storage.results import digest
+from core.support.errors import StoreError
 from core.support.jobs import Priority, Stamp, Workers
 from core.tasks.declaration import Task
 
 
 class Recorder:
-    """Changes are written in order on a thread of their own. One that fails waits, and is tried again.
+    """The session's view of the store. A change shows at once, and is written behind it.
 
     Attributes
     ----------
+    reader
+        The name under which this computer's user reads.
     entries
-        The readings and group of every stored image, by key.
-    problem
-        Why the store cannot be used at present.
+        The readings, case and assignment of every stored image, by `Key.whole`.
+    keys
+        The key of every picture that has been opened or scored.
     """
 
-    def __init__(self, workers: Workers, changed: Callable[[], None]) -> None:
-        self._workers, self._changed = workers, changed
+    changed = Signal()
+    stored = Signal(object)
+    """The sources whose entries have changed, or None if any may have."""
+    organ_named = Signal()
+
+    def __init__(self, workers: Workers, changed: Callable[[], None] | None = None) -> None:
+        self._workers, self._autosave = workers, Autosave(workers)
         self.reading_store, self.reader, self.blind = ReadingStore(), _account(), False
         self.entries: dict[str, Entry] = {}
-        self.problem: str | None = None
-        self._waiting: deque[Callable[[], None]] = deque()
-        self._writing = threading.Lock()
+        self.keys: dict[Source, Key] = {}
         self._edited: dict[Key, tuple[Record, Markup]] = {}
+        self._organs: dict[str, Task] = {}
+        self._shown: set[tuple[str, str]] = set()
+        self._shown_unsaved: list[tuple[str, str]] = []
+        self._autosave.changed.connect(self.changed.emit)
+        if changed:
+            self.changed.connect(changed)
+
+    @property
+    def me(self) -> Reader:
+        """The present reader."""
+        return Reader(self.reader)
 
     @property
     def unsaved(self) -> int:
         """How many changes are not yet on disk."""
-        return len(self._waiting)
+        return self._autosave.unsaved
 
-    def attach(self, case: OpenImage, stamp: Stamp, done: Callable[[], None]) -> None:
-        """Give a case that has just been read what is stored about its image."""
-        key, source = case.key, case.source
+    @property
+    def problem(self) -> str | None:
+        """Why the store cannot be used at present."""
+        return self._autosave.problem
 
-        def read() -> Record:
-            record = self.reading_store.read(key)
-            if record.readings and not self._waiting:
-                with suppress(StoreError):  # a full disk must not hide what is stored
-                    self.reading_store.seen(key, source)
-            return record
+    def retry(self) -> None:
+        """Write the waiting changes in the background."""
+        self._autosave.retry()
+        self._workers.submit(Stamp(), Priority.STORE, self._write_shown)
 
-        def keep(record: Record) -> None:
-            earlier, case.markup = self._edited.get(key, (record, case.markup))
-            case.record = earlier if self.problem else record
-            case.markup.base = case.record.outline
-            self.review(case)
-            done()
-
-        def failed(error: Exception) -> None:
-            self._report(error)
-            keep(Record())
-
-        self._workers.submit(stamp, Priority.STORE, read, keep, failed)
+    def flush(self) -> None:
+        """Write the waiting changes on the calling thread."""
+        self._autosave.flush()
+        self._write_shown()
 
     def hand_over(self, reader: str) -> None:
         """Go on as another reader, who cannot undo this one's marks."""
         self.reader = reader
         self._edited = {key: (record, Markup()) for key, (record, _) in self._edited.items()}
 
-    def review(self, case: OpenImage) -> None:
-        """Hide the models and other readers until this reader has answered every task."""
-        record = case.record
-        answered = {each.task for each in record.readings if each.reader == self.reader} if record else set()
-        wanted = {task.name for task in case.asked} or {""}
-        case.blinded = self.blind and (case.tasks is None or not wanted <= answered)
-        case.seen |= not case.blinded and bool(case.unblinded.opinions)
+    def attach(self, image: OpenImage, stamp: Stamp, done: Callable[[], None]) -> None:
+        """Give an image that has just been read what is stored about it."""
+        key, source, reader, store = image.key, image.source, self.reader, self.reading_store
+        subjects, given = _subjects(image.series, key), self._autosave.given
+        self.keys[source] = key
+
+        def read() -> tuple[Record, bool]:
+            with suppress(StoreError):  # a full disk must not hide what is stored
+                store.locate([(key, source)])
+            return store.read(key, source), store.was_shown(reader, subjects)
+
+        def keep(outcome: tuple[Record, bool]) -> None:
+            record, shown = outcome
+            if not self.problem and given != self._autosave.given:
+                return self.attach(image, stamp, done)
+            earlier, image.markup = self._edited.get(key, (record, image.markup))
+            image.record = record = earlier if self.problem else record
+            image.markup.base, image.seen = record.outline, image.seen or shown
+            if self.problem:
+                self._refresh(record, self.entries.get(key.whole))
+            elif record.readings or record.case or record.subject:
+                entry = self._entry(key, source)
+                entry.readings, entry.case, entry.subject = record.readings, record.case, record.subject
+                self.stored.emit([source])
+            self.review(image)
+            return done()
+
+        def failed(error: Exception) -> None:
+            self._autosave.report(error)
+            keep((Record(), False))
+
+        self._workers.submit(stamp, Priority.STORE, read, keep, failed)
+
+    def entry(self, source: Source) -> Entry | None:
+        """What is stored about a picture that has been opened or scored."""
+        return self.entries.get(key.whole) if (key := self.keys.get(source)) else None
+
+    def readings_of(self, sources: Iterable[Source]) -> list[Reading]:
+        """Every reader's readings of some pictures, oldest first."""
+        entries = dict.fromkeys(filter(None, map(self.entry, sources)))
+        return in_time_order(each for entry in entries for each in entry.readings)
+
+    def hides(self, sources: Iterable[Source], tasks: Iterable[Task]) -> bool:
+        """Whether models and other readers are hidden: until this reader has answered every task."""
+        if not self.blind:
+            return False
+        answered = {each.task for each in standing(self.readings_of(sources)) if each.by == self.me}
+        return not ({task.name for task in tasks} or {""}) <= answered
+
+    def covered_by(self, image: OpenImage) -> Sequence[Source]:
+        """The pictures that a reading of this one stands for: a whole stack, or itself."""
+        return image.series.sources if any(task.kind.stacked for task in image.asked) else (image.source,)
+
+    def review(self, image: OpenImage) -> None:
+        """Bring an open image's record up to date, and decide whether it is blinded."""
+        record, known = image.record, image.tasks is not None and image.record is not None
+        image.blinded = self.hides(self.covered_by(image), image.asked) if known else self.blind
+        if image.opinions:
+            image.seen = True
+            self.note_shown(image.series, image.key)
         if record is not None:
-            visible = [mark for mark, by in record.marks.items() if by == self.reader or not case.blinded]
-            case.markup.adopt(visible, None if case.markup.millimetres else record.millimetres)
+            self._refresh(record, self.entries.get(image.key.whole))
+            visible = [mark for mark, by in record.marks.items() if by == self.me or not image.blinded]
+            image.markup.adopt(visible, None if image.markup.millimetres else record.millimetres)
 
-    def record(self, case: OpenImage, task: Task | None, words: str) -> None:
-        """Add the reader's diagnosis, with the panel's answer beside it."""
-        if case.record is None or case.loaded is None or not words.strip():
-            return
-        reading = Reading(
-            self.reader,
-            task.name if task else "",
-            from_words(task, words),
-            blind=case.blinded and not case.seen,
+    def note_shown(self, series: Series, key: Key | None) -> None:
+        """Remember for good that the reader has seen an opinion, so that no later reading counts as blind."""
+        if new := {(self.reader, each) for each in _subjects(series, key)} - self._shown:
+            self._shown |= new
+            self._shown_unsaved += new
+            self._workers.submit(Stamp(), Priority.STORE, self._write_shown)
+
+    def record(self, series: Series, source: Source, reading: Reading) -> None:
+        """Add a reading of a picture. It stays `blind` only if this reader was never shown the opinion."""
+        key, store = self.keys[source], self.reading_store
+        entry, subjects = self._entry(key, source), _subjects(series, key)
+        seen = any((self.reader, each) in self._shown for each in subjects) or any(
+            each.by == self.me and not each.blind for each in entry.readings
         )
-        if task and (opinion := case.unblinded.opinions.get(task)) and opinion.finding:
-            version = case.loaded.inference.store.manifest(task.name).version
-            reading = replace(
-                reading, panel=opinion.finding.name, panel_status=opinion.status, model_version=version
-            )
-        case.record.readings.append(reading)
-        self._entry(case.key, case.source).readings.append(reading)
-        self._save(case, partial(self.reading_store.add, case.key, case.source, Record(readings=[reading])))
-        self.review(case)
-        self._changed()
+        reading = replace(reading, blind=reading.blind and not seen)
 
-    def write_note(self, case: OpenImage, text: str) -> None:
-        """Keep the note of this sitting as it now stands."""
-        if case.record is None:
-            return
-        case.note = note = replace(case.note or Note(self.reader, ""), text=text)
-        case.record.notes = [each for each in case.record.notes if each.id != note.id] + [note] * bool(text)
-        self._save(case, partial(self.reading_store.write_note, case.key, case.source, note))
+        def write() -> None:
+            # An earlier run or another window may have shown it. What this reading reveals is written later.
+            blind = reading.blind and not store.was_shown(reading.reader, subjects)
+            store.add(key, source, Record(readings=[replace(reading, blind=blind)]))
 
-    def edit(self, case: OpenImage, change: Callable[[Markup], None]) -> None:
-        """Change a case's marks or scale, and store the difference."""
-        if (record := case.record) is None or case.loaded is None:
+        entry.readings = [*entry.readings, reading]
+        self._save(write, [source])
+
+    def withdraw(self, source: Source, reading: Reading) -> None:
+        """Take back one of this reader's readings. It stays in the record, marked."""
+        key, withdrawn = self.keys[source], replace(reading, withdrawn=True)
+        entry = self._entry(key, source)
+        entry.readings = [withdrawn if each.id == reading.id else each for each in entry.readings]
+        self._save(partial(self.reading_store.add, key, source, Record(readings=[withdrawn])), [source])
+
+    def write_note(self, image: OpenImage, text: str) -> None:
+        """Keep `image.note`, a new note or one that is being corrected, as it now stands."""
+        if (record := image.record) is None:
             return
-        markup, key, source = case.markup, case.key, case.source
+        image.note = note = replace(image.note or Note(self.reader, ""), text=text)
+        notes = {each.id: each for each in record.notes} | {note.id: note}
+        record.notes = [each for each in notes.values() if each.text.strip()]
+        self._edited[image.key] = (record, image.markup)
+        self._autosave.save(partial(self.reading_store.write_note, image.key, image.source, note))
+
+    def edit(self, image: OpenImage, change: Callable[[Markup], None]) -> None:
+        """Change an image's marks or scale, and store the difference."""
+        if (record := image.record) is None or image.loaded is None:
+            return
+        markup, key, source, store = image.markup, image.key, image.source, self.reading_store
         before, scale = set(markup.marks), markup.millimetres
         change(markup)
-        added = {mark: self.reader for mark in markup.marks if mark not in before}
+        self._edited[key] = (record, markup)
+        added = {mark: self.me for mark in markup.marks if mark not in before}
         removed = before - set(markup.marks)
         record.marks = {mark: by for mark, by in record.marks.items() if mark not in removed} | added
         if added or removed:
-            self._save(case, partial(self.reading_store.add, key, source, Record(marks=added), removed))
+            self._autosave.save(partial(store.draw, key, source, self.me, added, removed))
         if scale != markup.millimetres:
             record.millimetres = markup.millimetres
-            self._save(case, partial(self.reading_store.calibrate, key, source, markup.millimetres))
-        if markup.corrections and record.outline is None and case.accepted:
-            stages, step, record.outline = case.loaded.inference.stages, case.accepted[0].kind.mask, b""
-            self._save(
-                case, lambda: self.reading_store.add(key, source, Record(outline=encode_mask(stages[step])))
-            )
+            self._autosave.save(partial(store.calibrate, key, source, markup.millimetres))
+        if markup.corrections and record.outline is None and image.accepted:
+            stages, step, record.outline = image.loaded.inference.stages, image.accepted[0].kind.mask, b""
+            self._autosave.save(lambda: store.add(key, source, Record(outline=encode_mask(stages[step]))))
 
-    def group(self, images: Sequence[tuple[Key, Source]], name: str) -> None:
-        """Make images one case, or with an empty name part them."""
+    def group(self, images: Sequence[Located], case: Case | None) -> None:
+        """Put images into a case, in this order, or with None take them out of theirs."""
+        for position, (key, source) in enumerate(images):
+            entry = self._entry(key, source)
+            entry.case, entry.position = case, position
+        self._save(partial(self.reading_store.group, images, case), None)
+
+    def describe(self, case: Case) -> None:
+        """Keep a case's new name, accession number, organ or question."""
+        case = replace(case, changed=now("microseconds"))
+        for entry in self.entries.values():
+            if entry.case and entry.case.id == case.id:
+                entry.case = case
+        self._save(partial(self.reading_store.describe, case), None)
+
+    def assign(self, images: Sequence[Located], subject: Assignment) -> None:
+        """Say whose photos these are, or with an empty assignment take that back."""
         for key, source in images:
-            self._entry(key, source).group = name
-        self._save(None, partial(self.reading_store.group, images, name))
-        self._changed()
+            self._entry(key, source).subject = subject or None
+        self._save(partial(self.reading_store.assign, images, subject), None)
 
     def delete(self, keys: Sequence[Key]) -> None:
         """Forget everything about some images."""
         for key in keys:
-            self.entries.pop(key.whole, None)
+            if entry := self.entries.get(key.whole):
+                for name in entry.keys:
+                    self.entries.pop(name, None)
             self._edited.pop(key, None)
-        self._save(None, partial(self.reading_store.delete, keys))
+        self._save(partial(self.reading_store.delete, keys), None)
 
-    def receive(self, path: str, failed: Callable[[Exception], None]) -> None:
+    def organ(self, source: Source, key: Key | None = None) -> Task | None:
+        """The task that was named for a picture's case, or else for its case file or folder."""
+        entry = self.entries.get(key.whole) if key else self.entry(source)
+        if entry and entry.case and (task := installed_task(entry.case.organ)):
+            return task
+        return self._organs.get(holder(source.path)) if self._organs else None
+
+    def name_organ(self, source: Source, task: Task, key: Key | None = None) -> None:
+        """Name the task for a picture's case, for good; or else for its case file or folder, for now."""
+        entry = self.entries.get(key.whole) if key else self.entry(source)
+        if entry and entry.case:
+            self.describe(replace(entry.case, organ=task.name))
+        else:
+            self._organs[holder(source.path)] = task
+        self.organ_named.emit()
+
+    def receive(
+        self, path: str, failed: Callable[[Exception], None], done: Callable[[Received], None] | None = None
+    ) -> None:
         """Take in a colleague's case file, and read blind."""
-        self.blind = True
-        self._workers.submit(
-            Stamp(), Priority.STORE, partial(import_case, path, self.reading_store), None, failed
-        )
 
-    def reload(self, done: Callable[[], None] = lambda: None) -> None:
+        def keep(received: Received) -> None:
+            self.keys |= {source: key for key, source in received.images}
+            self.reload(partial(done, received) if done else None)
+
+        self.blind = True
+        self.changed.emit()
+        work = partial(import_case, os.path.abspath(path), self.reading_store)
+        self._workers.submit(Stamp(), Priority.STORE, work, keep, failed)
+
+    def locate(self, images: Sequence[Located]) -> None:
+        """Take note of pictures' keys, and have the store follow those that have moved."""
+
+        def reload_if(changed: bool) -> None:
+            if changed:
+                self.reload()
+
+        self.keys |= {source: key for key, source in images}
+        work = partial(self.reading_store.locate, images)
+        self._workers.submit(Stamp(), Priority.LISTING, work, reload_if, lambda _: None)
+
+    def reload(self, done: Callable[[], None] | None = None) -> None:
         """Bring `entries` up to date with what any window has stored."""
+        given = self._autosave.given
 
         def keep(entries: list[Entry]) -> None:
-            if not self._waiting:
+            if given != self._autosave.given and not self.problem:
+                return self.reload(done)
+            if not self.unsaved:
                 self.entries = {key: entry for entry in entries for key in entry.keys}
-            done()
-            self._changed()
+            self.stored.emit(None)
+            self.changed.emit()
+            return done() if done else None
 
-        self._workers.submit(Stamp(), Priority.STORE, self.reading_store.entries, keep, self._report)
+        def failed(error: Exception) -> None:
+            self._autosave.report(error)
+            if done:
+                done()
 
-    def retry(self) -> None:
-        """Write the waiting changes in the background."""
-        self._workers.submit(Stamp(), Priority.STORE, self.flush, self._report, self._report)
-
-    def flush(self) -> None:
-        """Write the waiting changes on the calling thread."""
-        with self._writing:
-            while self._waiting:
-                try:
-                    self._waiting[0]()
-                except StoreError:
-                    raise
-                except Exception:
-                    self._waiting.popleft()  # it would never succeed, and must not hold up the rest
-                    raise
-                self._waiting.popleft()
+        self._workers.submit(
+            Stamp(), Priority.STORE, partial(self.reading_store.entries, False), keep, failed
+        )
 
     def _entry(self, key: Key, source: Source) -> Entry:
-        return self.entries.setdefault(key.whole, Entry(source, "", [key.whole]))
+        return self.entries.setdefault(key.whole, Entry(source, [key.whole]))
 
-    def _save(self, case: OpenImage | None, change: Callable[[], None]) -> None:
-        if case is not None and case.record is not None:
-            self._edited[case.key] = (case.record, case.markup)
-        self._waiting.append(change)
-        self.retry()
+    @staticmethod
+    def _refresh(record: Record, entry: Entry | None) -> None:
+        if entry is not None:
+            record.readings, record.case, record.subject = entry.readings, entry.case, entry.subject
 
-    def _report(self, error: Exception | None) -> None:
-        if (problem := describe(error) if error else None) != self.problem:
-            self.problem = problem
-            self._changed()
+    def _save(self, change: Callable[[], None], sources: list[Source] | None) -> None:
+        self._autosave.save(change)
+        self.stored.emit(sources)
+        self.changed.emit()
+
+    def _write_shown(self) -> None:
+        """Merely looking is no unsaved work, so a failure is silent. It is tried again with the next."""
+        if (pairs := list(self._shown_unsaved)) and not self.unsaved:
+            with suppress(StoreError):
+                self.reading_store.note_shown(pairs)
+                del self._shown_unsaved[: len(pairs)]
+
+
+def _subjects(series: Series, key: Key | None) -> list[str]:
+    """The names under which an opinion counts as seen. That of one slice gives away its series'."""
+    subjects = [key.pixels] if key else []
+    if (count := len(series.sources)) > 1:
+        place = series.study_uid or os.path.abspath(series.sources[0].path)
+        subjects.append(digest(place, series.description, count))
+    return subjects
 
 
 def _account() -> str:

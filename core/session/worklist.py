@@ -73,7 +73,7 @@ def item_state(session: Session, series: Series) -> ItemState:
         (
             opinion,
             final(entry.readings).get(
-                (recorder.reader, opinion.task.name if opinion.finding and opinion.task else "")
+                (recorder.me, opinion.task.name if opinion.finding and opinion.task else "")
             ),
         )
         for each, entry in entries

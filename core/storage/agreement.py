@@ -1,12 +1,16 @@
-"""How far readers agree with the panel and with each other."""
+"""How far readers agree with the models and with each other."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 from core.storage.readings import Entry
-from core.storage.records import final, first
+from core.storage.records import Reading, final, first, installed_task, is_coded
+from core.tasks.declaration import Task
+
+MODELS = "the models"
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,37 @@ class Agreement:
 
 
 def agreements(entries: Iterable[Entry]) -> list[Agreement]:
-    """For each task: each reader's first and final readings against the panel, and each pair's first ones."""
+    """For each task: each reader's first and final readings against the models, and each pair's first ones.
+
+    Only coded readings that stand are counted.
+    """
     tallies: dict[tuple[str, int, str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
+    task_of = cache(installed_task)
+    counted: set[tuple[str, ...]] = set()
     for entry in entries:
-        earliest = first(entry.readings)
-        for rank, (which, readings) in enumerate((("first", earliest), ("final", final(entry.readings)))):
-            for each in readings.values():
-                if each.panel and each.panel_status != "refused":
-                    tallies[each.task, rank, f"{each.reader}, {which} reading", "the panel"][
-                        each.diagnosis, each.panel
-                    ] += 1
-        for one, other in combinations(sorted(earliest.values(), key=lambda each: each.reader), 2):
+        if (names := tuple(each.id for each in entry.readings)) in counted:
+            continue  # another image of a study that was read as a whole
+        counted.add(names)
+        earliest, latest = (
+            [each for each in pick(entry.readings).values() if is_coded(task_of(each.task), each)]
+            for pick in (first, final)
+        )
+        for rank, (which, readings) in enumerate((("first", earliest), ("final", latest))):
+            for each in readings:
+                if each.ensemble and each.ensemble_status != "refused":
+                    tally = tallies[each.task, rank, f"{each.by}, {which} reading", MODELS]
+                    tally[each.diagnosis, each.ensemble] += 1
+        for one, other in combinations(sorted(earliest, key=lambda each: each.by), 2):
             if one.task == other.task:
-                tallies[one.task, 2, one.reader, other.reader][one.diagnosis, other.diagnosis] += 1
+                tallies[one.task, 2, str(one.by), str(other.by)][one.diagnosis, other.diagnosis] += 1
     return [
         Agreement(task, rows, columns, counts) for (task, _, rows, columns), counts in sorted(tallies.items())
     ]
+
+
+def differ(task: Task | None, one: Reading, other: Reading) -> bool:
+    """Whether two readings of one task name different codes."""
+    if not (is_coded(task, one) and is_coded(task, other)):
+        return False
+    ticked = one.findings and other.findings and set(one.findings) != set(other.findings)
+    return one.diagnosis != other.diagnosis or bool(ticked)

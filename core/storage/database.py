@@ -2,11 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
+
 from core.support.errors import StoreError
+
+type Migration = Sequence[str | Callable[[sqlite3.Connection], None]]
 
 _APPLICATION = int.from_bytes(b"Cnsl")
 _WAIT_SECONDS = 5
@@ -15,10 +19,10 @@ _WAIT_SECONDS = 5
 class Database:
     """Threads and processes may share the file: each transaction has a connection of its own.
 
-    `migrations[n]` holds the statements that take format `n` to `n + 1`; an empty file is format 0.
+    `migrations[n]` holds the steps that take format `n` to `n + 1`; an empty file is format 0.
     """
 
-    def __init__(self, path: Path, migrations: Sequence[Sequence[str]], durable: bool = True) -> None:
+    def __init__(self, path: Path, migrations: Sequence[Migration], durable: bool = True) -> None:
         self.path, self._migrations, self._durable = path, migrations, durable
         self._checked = not durable
 
@@ -31,11 +35,13 @@ class Database:
                 if not self.path.exists():  # closing a file would drop this process's locks on it
                     os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
             with closing(self._connect(write)) as connection:
-                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                # Two readers that both go on to migrate would deadlock, so that takes the write lock first.
+                behind = connection.execute("PRAGMA user_version").fetchone()[0] < len(self._migrations)
+                connection.execute("BEGIN IMMEDIATE" if write or behind else "BEGIN")
                 self._bring_up_to_date(connection)
                 yield connection
                 connection.execute("COMMIT")
-        except (sqlite3.DatabaseError, OSError) as error:
+        except (sqlite3.DatabaseError, msgspec.DecodeError, OSError) as error:
             raise StoreError(self._explain(error)) from error
 
     def _connect(self, write: bool) -> sqlite3.Connection:
@@ -44,7 +50,10 @@ class Database:
         try:
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA secure_delete = ON")  # a deleted case leaves no trace in the file
-            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
+            # A commit deletes the journal, and only EXTRA syncs that deletion. Without fullfsync, macOS
+            # leaves synced data in the drive's cache.
+            connection.execute(f"PRAGMA synchronous = {'EXTRA' if self._durable else 'OFF'}")
+            connection.execute(f"PRAGMA fullfsync = {int(self._durable)}")
         except sqlite3.DatabaseError:
             connection.close()
             raise
@@ -66,8 +75,12 @@ class Database:
             raise sqlite3.DatabaseError("its pages are inconsistent")
         self._checked = True
         for number, statements in enumerate(self._migrations[version:], version + 1):
-            for statement in (*statements, f"PRAGMA application_id = {_APPLICATION}"):
-                connection.execute(statement)
+            for statement in statements:
+                if isinstance(statement, str):
+                    connection.execute(statement)
+                else:
+                    statement(connection)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION}")
             connection.execute(f"PRAGMA user_version = {number}")
 
     def _explain(self, error: Exception) -> str:

@@ -92,8 +92,11 @@ class ExportActions:
         if path := ask_for_file(
             self._window, "Export the case", f"case{case_file.SUFFIX}", f"Case (*{case_file.SUFFIX})"
         ):
+            from core.export.deidentify import Deidentifier
+
             reading_store = self._session.recorder.reading_store
-            self.run(lambda: [case_file.export_case(path, sources, reading_store, anonymous)])
+            copy = Deidentifier().copy if anonymous else None
+            self.run(lambda: [case_file.export_case(path, sources, reading_store, copy)])
 
     def delete_case(self) -> None:
         """Forget everything that was recorded about the open image, or about all of its case."""

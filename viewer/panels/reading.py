@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from core.inference.opinion import printed
 from core.session.controller import Session
 from core.session.open_image import OpenImage
-from core.storage.records import LONGEST_NAME, final, in_words, when
+from core.storage.records import LONGEST_NAME, Reader, Reading, final, from_words, in_words, when
 from core.tasks.declaration import Task
 from viewer.canvas.view_state import ViewState
 from viewer.widgets import theme
@@ -53,7 +53,7 @@ class Answer(QFrame):
         task, name = self.task, self.task.name if self.task else ""
         readings = [each for each in case.record.readings if each.task == name] if case.record else []
         self.record.setEnabled(case.record is not None and (task is None or case.answered(task)))
-        own, opinion = final(readings).get((reader, name)), case.opinions.get(task) if task else None
+        own, opinion = final(readings).get((Reader(reader), name)), case.opinions.get(task) if task else None
         verdict = None
         if own and opinion and opinion.finding and not case.blinded:
             agrees = own.diagnosis == opinion.finding.name
@@ -155,7 +155,10 @@ class ReadingPanel(QScrollArea):
 
     def _record(self, answer: Answer) -> None:
         if (case := self._session.case) is not None:
-            self._session.recorder.record(case, answer.task, answer.choice.currentText())
+            recorder, task = self._session.recorder, answer.task
+            if words := from_words(task, answer.choice.currentText()):
+                reading = Reading(recorder.reader, task.name if task else "", words, blind=case.blinded)
+                recorder.record(case.series, case.source, reading)
             answer.choice.setCurrentIndex(-1)
             answer.choice.clearEditText()
             answer.choice.clearFocus()

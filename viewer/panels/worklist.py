@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QInputDialog, QMenu, QProgressBar, QPus
 
 from core.session.navigator import Navigator
 from core.session.worklist import FILTERS, ORDERS, Arrangement, ItemState, arrange, grouped_images, item_state
-from core.storage.records import LONGEST_NAME
+from core.storage.records import LONGEST_NAME, Case
 from core.support.errors import UsageError
 from core.support.jobs import Latest, Priority, Stamp
 from viewer.panels.worklist_view import Worklist
@@ -103,7 +103,7 @@ class WorklistPanel(QWidget):
             QInputDialog.getText(self, "Group into a case", "The case's name:") if ask else ("", True)
         )
         if accepted and (name.strip() or not ask):
-            self._session.recorder.group(images, name.strip()[:LONGEST_NAME])
+            self._session.recorder.group(images, Case(name.strip()[:LONGEST_NAME]) if ask else None)
         return None
 
     def _pop_up(self, position: QPoint) -> None:

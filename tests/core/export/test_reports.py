@@ -15,7 +15,7 @@ from core.io.series import Source
 from core.processing.methods import geometry
 from core.storage.keys import Key
 from core.storage.readings import ReadingStore
-from core.storage.records import Note, Reading, Record
+from core.storage.records import Case, Note, Reading, Record
 from tests.support import IDENTITY, SECRETS, pydicom_file, save_dicom, save_picture
 
 UNTIDY = {
@@ -138,7 +138,7 @@ def test_hidden_identity_is_in_no_export(cli, small, tmp_path):
     path = save_dicom(tmp_path / "Secretfile.dcm", small, bits=8, **IDENTITY)
     marks = {Mark("text", ((0.5, 0.5),), "Secrettext"): "A"}
     readings = [Reading("A", "chest-tb", "normal", time="1987-04-03T10:00")]
-    record(path, readings=readings, notes=[Note("A", "Secretnote")], marks=marks, group="Secretgroup")
+    record(path, readings=readings, notes=[Note("A", "Secretnote")], marks=marks, case=Case("Secretgroup"))
     formats = ("--pdf", "--dicom", "--csv", "--json", "--mask")
     status, _, errors = cli("report", path, "--out", tmp_path / "out", "--hide-identity", *formats)
     assert (status, "burnt into the pixels" in errors) == (0, True)

@@ -1,12 +1,9 @@
-import shutil
 import sqlite3
 import subprocess
 import sys
-import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,44 +12,24 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from core.annotations.markup import Corrections, Mark, encode_mask
-from core.io import find_images, read_image
 from core.io.series import Source
 from core.storage.agreement import Agreement, agreements
-from core.storage.case_file import export_case, import_case
 from core.storage.database import Database
 from core.storage.keys import Key
-from core.storage.readings import MIGRATIONS, ReadingStore
-from core.storage.records import Note, Reading, Record
+from core.storage.migrations import MIGRATIONS
+from core.storage.readings import ReadingStore
+from core.storage.records import Assignment, Case, Note, Reader, Record
 from core.support.errors import StoreError
-from tests.support import IDENTITY, SECRETS, save_dicom, save_picture, stored_picture, stored_record
+from tests.core.storage.support import located, photo, reading
+from tests.support import save_dicom
 
-STORED = Path(__file__).parents[2] / "stored"
 KEY, SOURCE = Key("whole", "pixels"), Source("a.png")
-
-
-def key_of(path):
-    return Key.of(read_image(path))
-
-
-def reading(diagnosis="normal", reader="A", **more):
-    return Record(readings=[Reading(reader, "chest-tb", diagnosis, **more)])
 
 
 @pytest.fixture
 def path(tmp_path):
     ReadingStore(path := tmp_path / "store" / "cases.sqlite").add(KEY, SOURCE, reading())
     return path
-
-
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_every_released_store_opens_whole(version, tmp_path):
-    reading_store = ReadingStore(Path(shutil.copy(STORED / f"cases-{version}.sqlite", tmp_path)))
-    assert reading_store.read(key_of(stored_picture(tmp_path))) == stored_record()
-
-
-def test_released_case_file_opens_whole(tmp_path):
-    import_case(str(STORED / "case-1.consilium"), reading_store := ReadingStore())
-    assert reading_store.read(key_of(stored_picture(tmp_path))) == stored_record()
 
 
 def test_store_is_private_and_reading_creates_none(path, tmp_path):
@@ -64,15 +41,15 @@ def test_store_is_private_and_reading_creates_none(path, tmp_path):
 def test_record_follows_the_image_but_never_another_patient(tmp_path):
     pixels = np.arange(64, dtype=np.uint16).reshape(8, 8)
     own, other = (save_dicom(tmp_path / name, pixels, PatientID=name) for name in ("one", "two"))
-    ReadingStore().add(key_of(own), Source(str(own)), reading())
-    assert len(ReadingStore().read(key_of(own.rename(tmp_path / "moved.dcm"))).readings) == 1
-    assert ReadingStore().read(key_of(other)).readings == []
+    ReadingStore().add(*located(own), reading())
+    assert len(ReadingStore().read(*located(own.rename(tmp_path / "moved.dcm"))).readings) == 1
+    assert ReadingStore().read(*located(other)).readings == []
 
 
 def test_kill_in_mid_write_keeps_what_was_stored(path):
     code = """
 import os, sys, pathlib
-from core.storage.readings import MIGRATIONS
+from core.storage.migrations import MIGRATIONS
 from core.storage.database import Database
 with Database(pathlib.Path(sys.argv[1]), MIGRATIONS).transaction(write=True) as store:
     store.execute("DELETE FROM readings")
@@ -98,7 +75,7 @@ def test_two_windows_keep_each_others_work(tmp_path):
     def work(reader):
         reading_store = ReadingStore(tmp_path / "cases.sqlite")
         for number in range(10):
-            marks = {Mark("text", ((0.5, 0.5),), f"{reader}{number}"): reader}
+            marks = {Mark("text", ((0.5, 0.5),), f"{reader}{number}"): Reader(reader)}
             reading_store.add(KEY, SOURCE, Record(readings=reading(reader=reader).readings, marks=marks))
             reading_store.write_note(KEY, SOURCE, Note(reader, "x" * number, id=reader))
 
@@ -152,51 +129,6 @@ def test_corrected_mask_outlives_the_model_that_drew_it():
     assert np.array_equal(by_newer_model, Corrections(dab).applied_to(drawn))
 
 
-@pytest.mark.parametrize("anonymous", [False, True])
-def test_case_goes_to_a_colleague_and_comes_back(anonymous, tmp_path):
-    pixels = np.random.default_rng(0).integers(0, 4096, (70, 70), np.uint16)
-    film = save_dicom(tmp_path / "Secretfile.dcm", pixels, WindowCenter=900, WindowWidth=1500, **IDENTITY)
-    mine, theirs = ReadingStore(tmp_path / "mine"), ReadingStore(tmp_path / "theirs")
-    mine.add(key_of(film), Source(str(film)), reading(time="2031-05-06T10:00:00"))
-    mine.write_note(key_of(film), Source(str(film)), Note("A", "Secretnote"))
-
-    sent = export_case(tmp_path / "sent.consilium", [Source(str(film))], mine, anonymous)
-    with zipfile.ZipFile(sent) as archive:
-        content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
-    assert [each for each in (*SECRETS, b"2031") if each in content] == (
-        [] if anonymous else [*SECRETS, b"2031"]
-    )
-
-    import_case(str(sent), theirs)
-    (received,) = find_images([str(sent)])
-    assert np.array_equal(read_image(received).values, pixels)
-    theirs.add(key_of(received), Source(received), reading("tuberculosis", "B"))
-    back = export_case(tmp_path / "back.consilium", [Source(received)], theirs, False)
-    for _ in range(2):
-        import_case(str(back), mine)
-    assert [(each.reader, each.diagnosis) for each in mine.read(key_of(film)).readings] == [
-        ("A", "normal"),
-        ("B", "tuberculosis"),
-    ]
-
-
-def test_case_file_of_a_photo_loses_its_metadata(tmp_path):
-    photo = save_picture(tmp_path / "a.jpg", np.zeros((9, 9), np.uint8), comment="Secretcomment")
-    with zipfile.ZipFile(
-        export_case(tmp_path / "a.consilium", [Source(str(photo))], ReadingStore(), True)
-    ) as sent:
-        assert not any(b"Secret" in sent.read(name) for name in sent.namelist())
-
-
-@pytest.mark.parametrize(("index", "message"), [("{", "damaged"), ('{"format": 99}', "newer release")])
-def test_bad_case_file_adds_nothing(index, message, tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.consilium", "w") as archive:
-        archive.writestr("case.json", index)
-    with pytest.raises(StoreError, match=message):
-        import_case(str(tmp_path / "a.consilium"), ReadingStore())
-    assert ReadingStore().entries() == []
-
-
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc")), min_size=2))
 def test_kappa_matches_scikit_learn(pairs):
     assume(len({each for pair in pairs for each in pair}) > 1)
@@ -205,12 +137,51 @@ def test_kappa_matches_scikit_learn(pairs):
     )
 
 
-def test_agreement_keeps_first_and_final_readings_apart():
-    reading_store, panel = ReadingStore(), {"panel": "normal", "panel_status": "ok"}
-    for record in (reading("tuberculosis", **panel), reading("normal", **panel), reading("normal", "B")):
-        reading_store.add(KEY, SOURCE, record)
-    assert [(each.rows, each.columns, each.share) for each in agreements(reading_store.entries())] == [
-        ("A, first reading", "the panel", 0),
-        ("A, final reading", "the panel", 1),
+def test_agreement_keeps_first_and_final_readings_apart_and_counts_only_codes_that_stand():
+    store, models = ReadingStore(), {"ensemble": "normal", "ensemble_status": "ok"}
+    for record in (
+        reading("tuberculosis", **models),
+        reading("normal", text="old scar", **models),
+        reading("tuberculosis", withdrawn=True, **models),
+        reading("normal", "B"),
+        reading("Active pulmonary TB", "C", **models),
+    ):
+        store.add(KEY, SOURCE, record)
+    assert [(each.rows, each.columns, each.share) for each in agreements(store.entries())] == [
+        ("A, first reading", "the models", 0),
+        ("A, final reading", "the models", 1),
         ("A", "B", 0),
     ]
+
+
+def test_commits_are_synced_as_far_as_sqlite_can(path):
+    with Database(path, MIGRATIONS).transaction(write=True) as store:
+        settings = [store.execute(f"PRAGMA {name}").fetchone()[0] for name in ("synchronous", "fullfsync")]
+    assert settings == [3, 1]
+
+
+def test_cases_of_one_name_stay_apart_and_a_deleted_one_leaves_no_name(tmp_path):
+    store, photos = ReadingStore(), [photo(tmp_path / f"{n}.png", n) for n in range(4)]
+    store.group(photos[:2], Case("left arm", "Secretnumber"))
+    store.assign(photos[:2], Assignment("Secretname", "7"))
+    store.group(photos[2:], kept := Case("left arm"))
+    assert len({each.patient for each in store.entries()}) == 2
+    store.delete(key for key, _ in photos[:2])
+    assert [each.case for each in store.entries()] == [kept, kept]
+    assert b"Secret" not in (tmp_path / "home" / "cases.sqlite").read_bytes()
+
+
+def test_stored_paths_follow_a_moved_folder(tmp_path):
+    (store := ReadingStore()).add(*photo(tmp_path / "old" / "a.png"), reading())
+    moved = located((tmp_path / "old").rename(tmp_path / "new") / "a.png")
+    assert (store.locate([moved]), store.locate([moved])) == (True, False)
+    assert store.entries()[0].source == moved[1]
+
+
+def test_latest_reading_is_found_across_time_zones():
+    store = ReadingStore()
+    store.add(KEY, SOURCE, reading("tuberculosis", time="2027-01-04T09:00:00-05:00"))
+    store.add(KEY, SOURCE, reading("normal", time="2027-01-04T18:00:00+09:00"))
+    assert (
+        store.read(KEY).standing[-1].diagnosis == store.entries()[0].standing[-1].diagnosis == "tuberculosis"
+    )

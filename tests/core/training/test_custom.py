@@ -11,7 +11,7 @@ import pytest
 from core.io import read_image
 from core.storage.keys import Key
 from core.storage.readings import ReadingStore
-from core.storage.records import Reading, Record
+from core.storage.records import Case, Reading, Record
 from core.tasks import learned_tasks, task_named
 from core.training.custom.labelled_images import find_lessons
 from tests.support import save_picture, speckled
@@ -102,7 +102,9 @@ def test_table_and_readings_give_the_folders_lessons(folders):
     for each in expected:
         readings = [Reading("A", like.name, words) for words in ("first thought", each.label)]
         ReadingStore().add(
-            Key.of(read_image(each.source.path)), each.source, Record(readings=readings, group=each.patient)
+            Key.of(read_image(each.source.path)),
+            each.source,
+            Record(readings=readings, case=Case(each.patient, id=each.patient)),
         )
     assert [each[:3] for each in find_lessons("readings", like)] == [each[:3] for each in expected]
 
