@@ -1,87 +1,118 @@
-"""Write an image's report in several formats under one name."""
+"""Write a report in several formats under one name."""
 
 import itertools
-import json
 import os
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from msgspec import to_builtins
+from pydicom import Dataset
 
-from core.annotations.markup import encode_mask
-from core.annotations.measurements import feature_records
+from core.export.dicom.values import encode
+from core.export.formats.objects import DicomObjects, numbered
+from core.export.formats.pdf import pdf
+from core.export.formats.records import json_record
+from core.export.pictures import mask_png
 from core.export.report import Report
+from core.export.report.anonymous import blanked_mask
 from core.export.tables import measurement_table
-from core.inference.opinion import DISCLAIMER
-from core.storage.records import new_id
+from core.support.errors import describe
 from core.support.files import write_files
-from core.support.jobs import in_a_process
+
+type _Writers = dict[str, Callable[[], bytes]]
 
 FORMATS = {
-    "pdf": "a one-page PDF",
+    "pdf": "PDF",
     "dicom": "DICOM picture, segmentation and structured report",
-    "csv": "opinions and features as a table",
-    "json": "opinions, features and readings as JSON",
-    "mask": "the outline as a PNG mask",
+    "dicom_pdf": "DICOM Encapsulated PDF",
+    "csv": "Opinions and features as a table",
+    "json": "Opinions, features and readings as JSON",
+    "mask": "The outline as a mask",
+    "geojson": "A slide's fields as GeoJSON",
 }
 
 
+class Written(NamedTuple):
+    """The files of one report, and why any other is missing."""
+
+    paths: list[Path]
+    failures: list[str]
+
+
 class Exporter:
-    """One run of exports into a folder. Threads may share it.
+    """One run of exports into a folder. Threads may share it."""
 
-    `apart` encodes DICOM in a process of its own. A window needs that, because highdicom loads its
-    tables in one call that holds the interpreter for a quarter of a second, and keeps them for good.
-    """
+    def __init__(self, folder: Path, formats: Collection[str], overwrite: bool = False) -> None:
+        self._folder, self._formats, self._overwrite = folder, formats, overwrite
+        self._lock, self._taken = threading.Lock(), set[str]()
 
-    def __init__(
-        self, folder: Path, formats: Collection[str], overwrite: bool = False, apart: bool = False
-    ) -> None:
-        self._folder, self._formats, self._overwrite, self._apart = folder, formats, overwrite, apart
-        self._salt, self._lock, self._taken = new_id(), threading.Lock(), set[str]()
+    def write(self, report: Report, stem: str) -> Written:
+        """Write every file that can be made. A name that is taken gets a number, unless it may be overwritten."""
+        contents, written = dict[str, bytes](), Written([], [])
+        for name in (name for name in FORMATS if name in self._formats):
+            try:
+                writers = _writers(report, name, stem)
+            except Exception as error:
+                written.failures.append(f"no {name.replace('_', '-')} files: {describe(error)}")
+                continue
+            for suffix, write in writers.items():
+                try:
+                    contents[suffix] = write()
+                except Exception as error:
+                    written.failures.append(f"no {suffix} file: {describe(error)}")
+        stem = self._free(stem, contents)
+        for suffix, content in contents.items():
+            try:
+                write_files(self._folder, {stem + suffix: content})
+                written.paths.append(self._folder / (stem + suffix))
+            except Exception as error:
+                written.failures.append(f"no {suffix} file: {describe(error)}")
+        return written
 
-    def write(self, report: Report, stem: str) -> list[Path]:
-        """Write the files. A name that is taken gets a number, unless an earlier run may be overwritten."""
-        contents = self._contents(report)
+    def _free(self, stem: str, suffixes: Collection[str]) -> str:
         with self._lock:
             for number in itertools.count(1):
                 name = stem if number == 1 else f"{stem} ({number})"
-                exists = any(os.path.lexists(self._folder / f"{name}{suffix}") for suffix in contents)
+                exists = any(os.path.lexists(self._folder / f"{name}{suffix}") for suffix in suffixes)
                 if name.casefold() not in self._taken and (self._overwrite or not exists):
                     break
             self._taken.add(name.casefold())
-        files = {f"{name}{suffix}": content for suffix, content in contents.items()}
-        return [self._folder / file for file in write_files(self._folder, files)]
-
-    def _contents(self, report: Report) -> dict[str, bytes]:
-        """The writers are imported on first use; each takes a noticeable time to load."""
-        contents = {}
-        if "pdf" in self._formats:
-            from core.export.pdf import pdf
-
-            contents[".pdf"] = pdf(report)
-        if "dicom" in self._formats:
-            from core.export.dicom.content import Content
-
-            encode = Content.of(report, self._salt).files
-            contents |= in_a_process(encode) if self._apart else encode()
-        if "csv" in self._formats:
-            contents[".csv"] = measurement_table(report.name, report.opinions, report.measurements())
-        if "json" in self._formats:
-            contents[".json"] = json.dumps(_record(report), indent=1).encode()
-        if "mask" in self._formats and (mask := report.mask()) is not None:
-            contents[".mask.png"] = encode_mask(mask)
-        return contents
+        return name
 
 
-def _record(report: Report) -> dict[str, object]:
-    frame = report.source.frame + 1 if report.source.frame else None
-    return {
-        "opinions": [each.record(report.name, frame) for each in report.opinions],
-        "features": feature_records(report.measurements()),
-        "marks": [mark.fields() | {"caption": words} for mark, words in report.marks()],
-        "readings": to_builtins(report.record.readings),
-        "notes": to_builtins(report.record.notes),
-        "model_versions": report.versions(),
-        "disclaimer": DISCLAIMER,
-    }
+def _writers(report: Report, name: str, stem: str) -> _Writers:
+    """The writer of each file of a format, by its suffix."""
+    names = [
+        stem + numbered("", index) if report.anonymous else each.name
+        for index, each in enumerate(report.subjects)
+    ]
+    match name:
+        case "pdf":
+            return {".pdf": lambda: pdf(report.illustrated)}
+        case "dicom":
+            return {suffix: partial(_encoded, make) for suffix, make in DicomObjects(report).results().items()}
+        case "dicom_pdf":
+            return {".pdf.dcm": partial(_encoded, DicomObjects(report).encapsulated_pdf)}
+        case "csv":
+            pairs = zip(names, report.subjects, strict=True)
+            return {".csv": lambda: measurement_table((n, e.result.opinions, e.features()) for n, e in pairs)}
+        case "json":
+            return {".json": partial(json_record, report, names)}
+    return dict(_of_subjects(report, name))
+
+
+def _of_subjects(report: Report, name: str) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    for index, subject in enumerate(report.subjects):
+        if subject.additions is not None:
+            for suffix, write in subject.additions.files.get(name, {}).items():
+                yield numbered(suffix, index), partial(write, report.anonymous)
+        elif name == "mask" and subject.mask is not None:
+            (mask,) = blanked_mask(subject.mask, report.clearance(subject)[1])
+            place = f".image-{subject.key_index + 1:04}" * (len(subject.series.sources) > 1)
+            yield numbered(f"{place}.mask.png", index), partial(mask_png, mask)
+
+
+def _encoded(make: Callable[[], Dataset]) -> bytes:
+    return encode(make())

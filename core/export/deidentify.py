@@ -163,7 +163,8 @@ def declare(tags: Dataset, burnt_in: BurntIn) -> None:
     if burnt_in is BurntIn.BLANKED:
         methods += code("113101", "DCM", "Clean Pixel Data Option")
     tags.DeidentificationMethodCodeSequence = methods
-    if "PixelData" in tags and tags.Modality != "SEG" and burnt_in is not BurntIn.UNKNOWN:
+    shows = "PixelData" in tags and tags.Modality != "SEG" and burnt_in is not BurntIn.UNKNOWN
+    if shows or "EncapsulatedDocument" in tags:
         tags.BurnedInAnnotation = "YES" if burnt_in is BurntIn.ACCEPTED else "NO"
 
 

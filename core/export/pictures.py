@@ -1,21 +1,31 @@
 """Pictures as files."""
 
-import textwrap
+import io
 from pathlib import Path
 
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
-import resources
+from core.export.pages import page_pictures
+from core.io.formats import EXPORT_MARK
 from core.processing.methods import codecs, contrast, geometry
 from core.support.files import write_files
 from core.support.types import Array
+
+_SMALLEST_TEXT = 7
 
 
 def write_png(path: Path, picture: Array) -> None:
     """Save an 8-bit grey or RGB picture."""
     write_files(path.parent, {path.name: codecs.png(picture)})
+
+
+def mask_png(mask: Array) -> bytes:
+    """A mask in white on black, marked so that it is never taken for a new image."""
+    (marks := PngInfo()).add_text("Software", EXPORT_MARK)
+    Pillow.fromarray(mask.astype(np.uint8) * np.uint8(255)).save(buffer := io.BytesIO(), "PNG", pnginfo=marks)
+    return buffer.getvalue()
 
 
 def true_to_shape(picture: Array, pixel_aspect: float, longest_side: int) -> Array:
@@ -25,14 +35,17 @@ def true_to_shape(picture: Array, pixel_aspect: float, longest_side: int) -> Arr
     return geometry.resize(picture, max(round(rows * factor), 1), max(round(columns * factor), 1))
 
 
-def captioned(picture: Array, *lines: str) -> Array:
+def captioned(picture: Array, *lines: str, pixel_aspect: float = 1) -> Array:
     """An RGB copy with some lines written on a dark band along its foot."""
-    canvas, size = Pillow.fromarray(contrast.rgb(picture)), max(picture.shape[1] // 48, 8)
-    font = ImageFont.truetype(resources.FOLDER / "fonts" / "NotoSans-Regular.ttf", size)
-    width = max(int(1.8 * picture.shape[1] / size), 1)
-    text = "\n".join(textwrap.fill(line, width) for line in lines)
-    pen, corner = ImageDraw.Draw(canvas, "RGBA"), (size // 2, canvas.height - size // 4)
-    top = pen.multiline_textbbox(corner, text, font, "ld")[1]
-    pen.rectangle((0, top - size // 2, *canvas.size), (0, 0, 0, 170))
-    pen.multiline_text(corner, text, "white", font, "ld")
-    return np.asarray(canvas)
+    picture = contrast.rgb(picture).copy()
+    rows, columns = picture.shape[:2]
+    height = rows * pixel_aspect
+    size = max(min(columns, height) / 60, _SMALLEST_TEXT)
+    page = {"lines": lines, "width": max(columns, 4 * size), "size": size}
+    (content,) = page_pictures("caption", page, 72)
+    with Pillow.open(io.BytesIO(content)) as band:
+        letters = np.asarray(band.convert("L"))[:, :columns]
+    letters = geometry.resize(letters, max(round(len(letters) / pixel_aspect), 1), letters.shape[1])[:rows]
+    foot = picture[rows - len(letters) :, : letters.shape[1]]
+    foot[:] = np.maximum(foot // 4, letters[..., None])
+    return picture

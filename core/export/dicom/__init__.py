@@ -1,1 +1,1 @@
-"""Results as DICOM objects."""
+"""DICOM attributes, pixels and headers, as every export needs them."""
