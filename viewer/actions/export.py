@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFileDialog
 
+from core.analysis import Picture, Request, analyze
 from core.export.bundle import FORMATS, Exporter
-from core.export.report import Report
+from core.export.deidentify import Deidentifier
+from core.export.report import Analysed, Report
 from core.export.tables import opinion_table
-from core.io.series import Source
+from core.io.series import Series, Source
 from core.session.open_image import OpenImage
 from core.session.worklist import item_state
 from core.storage import case_file
@@ -51,15 +53,17 @@ class ExportActions:
         """Write a case's report in the chosen formats."""
         assert case.loaded is not None
         alias = "image" if self._window.state.anonymous else None
-        about = (
-            case.source,
-            case.loaded.inference,
-            self._session.task,
-            alias,
-            "the reader did not confirm what the models assume" * case.declined,
-        )
-        exporter, name = Exporter(folder, self.formats, apart=True), alias or case.name
-        self.run(lambda: exporter.write(Report.of(*about), name))
+        inference, store = case.loaded.inference, self._session.store
+        request = Request(store, next(iter(case.asked), None) if case.question is None and len(case.asked) == 1 else None)
+        exporter, readings = Exporter(folder, self.formats), self._session.recorder.reading_store
+
+        def write() -> list[Path]:
+            result = analyze(Picture(case.source, inference), request)
+            subject = Analysed(Series((case.source,)), result, store, readings, {0: inference})
+            report = Report([subject], None, Deidentifier() if alias else None)
+            return exporter.write(report, alias or case.name).paths
+
+        self.run(write)
 
     def export_table(self) -> None:
         """Write the opinions of the listed images, as far as they are scored and may be seen."""
@@ -152,7 +156,7 @@ class ExportActions:
     def _ask_for_formats(self) -> bool:
         dialog = QDialog(self._window)
         dialog.setWindowTitle("Export the report")
-        boxes = {name: QCheckBox(words[:1].upper() + words[1:]) for name, words in FORMATS.items()}
+        boxes = {name: QCheckBox(words) for name, words in FORMATS.items()}
         for name in self.formats:
             boxes[name].setChecked(True)
         buttons = QDialogButtonBox(

@@ -20,7 +20,8 @@ def conclusions(readings: Mapping[str, Sequence[Reading]]) -> list[Conclusion]:
     found = []
     for own_conclusions in by_reader.values():
         wordings = {(e.diagnosis, e.text, e.action, e.first, e.blind) for e in own_conclusions}
-        if len(wordings) == 1 and len(own_conclusions) == len(readings):
+        covers_all = len(own_conclusions) == len(readings) or all(each.joint for each in own_conclusions)
+        if len(wordings) == 1 and covers_all:
             own_conclusions = [own_conclusions[-1].everywhere()]
         found += own_conclusions
     return sorted(found, key=lambda each: each.harmless)
@@ -62,5 +63,6 @@ def _conclusion(place: str, readings: Sequence[Reading]) -> Conclusion:
         blind=all(each.blind for each in ending),
         time=in_time_order(ending)[-1].time,
         first=f"First reading{', blind' * all(e.blind for e in changed)}: {diagnosis(changed)}." * bool(changed),
+        joint=all(each.joint for each in ending),
         harmless=all(severity(each) is Severity.HARMLESS for each in ending),
     )

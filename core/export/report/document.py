@@ -176,6 +176,7 @@ class Conclusion(Struct, frozen=True):
     time: str
     first: str
     harmless: bool
+    joint: bool
 
     def everywhere(self) -> Conclusion:
         """The same conclusion, for the whole report."""
@@ -184,7 +185,8 @@ class Conclusion(Struct, frozen=True):
     @property
     def byline(self) -> str:
         """Whose conclusion it is, and how it came about."""
-        details = ", ".join(filter(None, (self.place, when(self.time), "blind" * self.blind)))
+        place = "all of the study's or case's images together" if self.joint else self.place
+        details = ", ".join(filter(None, (place, when(self.time), "blind" * self.blind)))
         action = self.action and f"Action: {self.action}."
         reader = f"Read by {self.reader}{f' ({details})' * bool(details)}."
         return " ".join(filter(None, (reader, self.first, action)))
