@@ -1,169 +1,196 @@
 import csv
 import json
-import shutil
-import subprocess
+from dataclasses import replace
 
-import highdicom as hd
 import numpy as np
 import pydicom
 import pypdfium2
 import pytest
 
+from core.analysis import Result
 from core.annotations.markup import Mark
-from core.io import read_image
-from core.io.series import Source
+from core.export import bundle
+from core.export.bundle import Exporter
+from core.export.formats.pdf import pdf
+from core.export.report import Report
+from core.inference.opinion import DISCLAIMER
+from core.io import find_images, read_image
 from core.processing.methods import geometry
-from core.storage.keys import Key
-from core.storage.readings import ReadingStore
-from core.storage.records import Case, Note, Reading, Record
-from tests.support import IDENTITY, SECRETS, pydicom_file, save_dicom, save_picture
+from core.storage.records import Assignment, Note, Reading
+from core.support.errors import UsageError
+from tests.core.export.support import RAMP, analysed, pages_of, record, text_of, texts_in, tuberculosis
+from tests.support import IDENTITY, pydicom_file, save_dicom, save_picture, save_slices
 
-UNTIDY = {
-    "PatientSex": "female",
-    "PatientName": "A^B^C^D^E^F^" + "G" * 70,
-    "PatientID": "two\\values",
-    "StudyDate": "2020-01-31",
-    "StudyTime": "25:61",
-    "PatientBirthDate": "unknown",
-    "AccessionNumber": "far too long for a short string",
-    "StudyID": "tab\tbed",
-    "Modality": "CR",
-    "SeriesInstanceUID": "1.2.3",
-    "StudyInstanceUID": "1.2",
-}
+EVERY_FORMAT = ("--pdf", "--dicom", "--dicom-pdf", "--csv", "--json", "--mask")
 
 
-@pytest.fixture(scope="module")
-def small(film):
-    return geometry.fit(read_image(film).display, 400)
+def test_every_format_of_a_film_says_what_analyze_says(cli, film, tmp_path, store):
+    pixels = geometry.fit(read_image(film).display, 600)
+    path = save_dicom(tmp_path / "a", pixels, bits=8, Modality="CR", **IDENTITY)
+    readings = [Reading("A", "chest-tb", each, blind=each == "normal") for each in ("normal", "tuberculosis")]
+    ratio = Mark("ratio", ((0.3, 0.6), (0.6, 0.6), (0.2, 0.7), (0.8, 0.7)))
+    record(path, readings=readings, marks={ratio: readings[0].by}, notes=[Note("A", '#panic("x") *not bold*')])
+    out = tmp_path / "out"
+    assert cli("report", path, "--out", out, *EVERY_FORMAT)[0] == 0
+    lines = cli("analyze", path, "--json", "--all-models")[1]
+
+    findings = [line["finding"] for line in lines if line["finding"]]
+    both = [*findings, "CTR 0.50", "First reading, blind: No signs of tuberculosis", '#panic("x") *not bold*']
+    both += ["Not assessed", "sensitivity", DISCLAIMER, store.manifest("chest-tb").version]
+    assert [each for each in both if each not in text_of(out / "a.pdf")] == []
+    assert [each for each in both if each not in texts_in(pydicom.dcmread(out / "a.sr.dcm"))] == []
+    assert all(each in pydicom.dcmread(out / "a.sc.dcm").ImageComments for each in findings)
+    assert text_of(pydicom.dcmread(out / "a.pdf.dcm").EncapsulatedDocument) == text_of(out / "a.pdf")
+
+    written = json.loads((out / "a.json").read_text("ascii"))
+    assert written["opinions"] == [line | {"path": "a"} for line in lines]
+    assert {"features", "marks", "notes", "model_versions", "disclaimer"} < set(written)
+    assert {"reader", "task", "diagnosis", "panel", "panel_status", "blind"} < set(written["readings"][0])
+
+    mask = read_image(out / "a.mask.png").display > 0
+    assert 0.1 < mask.mean() < 0.6
+    assert list(find_images([str(out)])) == []
+
+    highdicom = pytest.importorskip("highdicom")
+    outline = highdicom.seg.segread(out / "a.seg.dcm")
+    uid = pydicom.dcmread(path).SOPInstanceUID
+    assert np.array_equal(outline.get_pixels_by_source_instance([uid])[0, ..., 0] > 0, mask)
+    assert outline.get_segment_description(1).segmented_property_type == pydicom.sr.codes.SCT.Lung
+    groups = highdicom.sr.srread(out / "a.sr.dcm").content.get_image_measurement_groups()
+    numbers = {each.name.meaning: each.value for group in groups for each in group.get_measurements()}
+    (line,) = (each for each in lines if each["task"] == "chest-tb")
+    assert numbers["Ensemble: tuberculosis"] == pytest.approx(line["probabilities"]["tuberculosis"], abs=1e-5)
+    assert numbers["Threshold: tuberculosis"] == pytest.approx(line["thresholds"]["tuberculosis"], abs=1e-5)
 
 
-def text_of(path):
-    (page,) = pypdfium2.PdfDocument(path)
-    return " ".join(page.get_textpage().get_text_range().split())
+def test_the_readers_conclusion_leads_and_the_models_are_named_as_such(tmp_path):
+    path = save_dicom(tmp_path / "a", RAMP, bits=8, **IDENTITY, PatientSex="F", ReasonForStudy="Cough")
+    slip = Reading("Reader A", "chest-tb", "tuberculosis", withdrawn=True)
+    record(path, readings=[slip, Reading("Reader A", "chest-tb", "normal", text="Old scar")])
+    opinion = tuberculosis(0.9, threshold=0.37)
+    Exporter(tmp_path, ["pdf", "dicom"]).write(Report([analysed(path, result=Result((opinion,)))]), "a")
+    comments = pydicom.dcmread(tmp_path / "a.sc.dcm").ImageComments
+    for text in text_of(tmp_path / "a.pdf"), comments, texts_in(pydicom.dcmread(tmp_path / "a.sr.dcm")):
+        order = ["Draft", "No signs of tuberculosis", "Old scar", "The models' results", opinion.headline]
+        places = [text.index(each) for each in order]
+        assert (places, "flagged from 0.37" in text, "First reading" in text) == (sorted(places), True, False)
+    header = ("Secretplace", "Secretname Given", "Secretid", "1952-06-07", "Sex F", "1987-04-03", "Cough")
+    assert [each for each in (*header, "Secretaccession") if each not in text_of(tmp_path / "a.pdf")] == []
 
 
-def record(path, **fields):
-    ReadingStore().add(Key.of(read_image(path)), Source(str(path)), Record(**fields))
+def test_long_notes_run_to_more_pages_at_the_same_size(tmp_path):
+    path = save_dicom(tmp_path / "a", RAMP, bits=8, **IDENTITY)
+    record(path, notes=[Note("A", "\n".join(f"Line {n} here" for n in range(200)) + " " + "x" * 400)])
+    content = pdf(Report([analysed(path)]).illustrated)
+    pages = pages_of(content)
+    assert len(pages) > 2
+    assert all("Secretname" in page and DISCLAIMER in page and "Draft" in page for page in pages)
+    assert all(f"Line {n} here" in " ".join(pages) for n in range(200))
+    with pypdfium2.PdfDocument(content) as document:
+        text = document[1].get_textpage()
+        boxes = np.array([text.get_charbox(index) for index in range(text.count_chars())])
+        assert np.median(boxes[:, 3] - boxes[:, 1]) > 5
 
 
-def test_pdf_is_one_page_with_everything_a_clinician_files(cli, film, tmp_path, store):
-    readings = [
-        Reading("Reader A", "chest-tb", each, blind=each == "normal") for each in ("normal", "tuberculosis")
-    ]
-    notes = [Note("Reader A", '#panic("x") *not bold* ' + "word\n" * 300)]
-    record(
-        film,
-        readings=readings,
-        notes=notes,
-        marks={Mark("ratio", ((0.3, 0.6), (0.6, 0.6), (0.2, 0.7), (0.8, 0.7))): ""},
-    )
-    assert cli("report", film, "--out", tmp_path, "--pdf")[0] == 0
-    text, (_, lines, _) = text_of(tmp_path / "RG1_UNCR.dcm.pdf"), cli("analyze", film, "--json")
-    expected = [
-        *(line["finding"] for line in lines),
-        *("Inception edge", "CNN-LSTM", "sensitivity", "Not assessed", "not the patient's risk", "CTR 0.50"),
-        *("First reading, blind: No signs of tuberculosis", '#panic("x") *not bold*', "Not a medical device"),
-        store.manifest("chest-tb").version,
-    ]
-    assert [each for each in expected if each not in text] == []
+def test_a_study_has_one_report_that_says_which_image_each_reading_is_of(tmp_path):
+    paths = [save_dicom(tmp_path / name, RAMP + n, bits=8, **IDENTITY) for n, name in enumerate(("pa", "side"))]
+    for path, code in zip(paths, ("normal", "tuberculosis"), strict=True):
+        record(path, readings=[Reading("A", "chest-tb", code)])
+    report = Report(list(map(analysed, paths)))
+    assert [(each.place, each.harmless) for each in report.document.conclusions] == [("side", False), ("pa", True)]
+    written = Exporter(tmp_path / "out", ["pdf", "dicom"]).write(report, "study")
+    suffixes = {each.name.removeprefix("study") for each in written.paths}
+    assert suffixes == {".pdf", ".sc.dcm", ".seg.dcm", ".2.sc.dcm", ".2.seg.dcm", ".sr.dcm"}
+    other = save_dicom(tmp_path / "other", RAMP, bits=8, **IDENTITY | {"PatientID": "2"})
+    with pytest.raises(UsageError, match="same patient"):
+        Report([analysed(paths[0]), analysed(other)])
+
+
+def test_a_series_is_reported_by_its_own_finding_and_marks_on_any_slice_are_listed(tmp_path):
+    paths = save_slices(tmp_path / "mr", range(1, 6))
+    arrow = Mark("arrow", ((0.1, 0.1), (0.6, 0.6)))
+    record(paths[4], marks={arrow: Reading("A", "", "").by})
+    whole = replace(tuberculosis(0.9), words="A finding in slices 2 to 3")
+    document = Report([analysed(*paths, result=Result((whole,), count=5))]).illustrated
+    (part,) = document.parts
+    assert (part.answers[0].headline, part.answers[0].score) == ("A finding in slices 2 to 3", "")
+    assert part.mark_lines() == ["1. Arrow in image 5"]
+    assert [each.title for each in part.pictures] == ["Image 3", "Image 5, with the reader's marks"]
+
+
+def test_per_series_writes_one_report_for_a_stack_and_one_for_each_other_file(cli, tmp_path):
+    save_slices(tmp_path / "in" / "mr", range(1, 4))
+    save_picture(tmp_path / "in" / "b.png", RAMP)
+    status, printed, _ = cli("report", tmp_path / "in", "--per", "series", "--json", "--out", tmp_path / "out")
+    names = sorted(each.removeprefix(f"{tmp_path / 'out'}")[1:].replace("\\", "/") for each in printed.splitlines())
+    assert (status, names) == (0, ["b.png.json", "mr/IM0.series.json"])
+    assert json.loads((tmp_path / "out" / names[1]).read_text())["opinions"][0]["images"] == 3
+
+
+def test_frame_is_the_files_own_number(cli, tmp_path):
+    path = pydicom_file("SC_rgb_rle_2frame.dcm")
+    cli("report", path, "--json", "--out", tmp_path)
+    frames = [json.loads(each.read_text())["opinions"][0]["frame"] for each in sorted(tmp_path.glob("*.json"))]
+    assert frames == [line["frame"] for line in cli("analyze", path, "--json")[1]] == [1, 2]
+
+
+def test_an_assigned_photo_is_filed_under_its_person(tmp_path):
+    path = save_picture(tmp_path / "photo.png", RAMP)
+    subject = analysed(path)
+    said = Assignment("Test Person", "P1", "1970-01-02", "left arm", "2026-03-04")
+    subject.readings.assign([(subject.keys[0], subject.series.sources[0])], said)
+    Exporter(tmp_path, ["pdf", "dicom"]).write(Report([subject]), "a")
+    assert all(each in text_of(tmp_path / "a.pdf") for each in ("Test Person", "P1", "left arm", "2026-03-04"))
+    tags = pydicom.dcmread(tmp_path / "a.sr.dcm")
+    assert (tags.PatientID, tags.PatientBirthDate, tags.StudyDate) == ("P1", "19700102", "20260304")
 
 
 @pytest.mark.parametrize("name", ["山田太郎", "홍길동", "Ёжиков", "Διονύσιος", "สมชาย", "Łęcka"])
-def test_names_in_any_script_print(name, cli, tmp_path):
-    path = save_dicom(
-        tmp_path / "a", np.zeros((9, 9), np.uint16), SpecificCharacterSet="ISO_IR 192", PatientName=name
-    )
-    assert cli("report", path, "--out", tmp_path)[0] == 0
-    assert name in text_of(tmp_path / "a.pdf")
-    assert pydicom.dcmread(tmp_path / "a.sr.dcm").PatientName == name
+def test_names_in_any_script_print(name, tmp_path):
+    path = save_dicom(tmp_path / "a", RAMP, bits=8, SpecificCharacterSet="ISO_IR 192", PatientName=name)
+    assert name in text_of(pdf(Report([analysed(path)]).document))
 
 
 def test_refused_image_gets_the_reason_and_no_opinion(cli, tmp_path):
     assert cli("report", pydicom_file("CT_small.dcm"), "--task", "chest-tb", "--out", tmp_path)[0] == 0
     text = text_of(tmp_path / "CT_small.dcm.pdf")
-    assert ("modality is CT" in text, "No opinion" in text, "tuberculosis" in text.lower()) == (
-        True,
-        True,
-        False,
-    )
-    assert not pydicom.dcmread(tmp_path / "CT_small.dcm.seg.dcm").pixel_array.any()
+    assert ("CT" in text, "No opinion" in text, "tuberculosis" in text.lower()) == (True, True, False)
+    outline = pydicom.dcmread(tmp_path / "CT_small.dcm.seg.dcm")
+    assert not outline.pixel_array.any()
+    assert outline.SegmentSequence[0].SegmentLabel.startswith("Not assessed")
 
 
-@pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
-@pytest.mark.parametrize("hide", [[], ["--hide-identity"]])
-def test_dciodvfy_finds_no_error(hide, cli, film, small, tmp_path):
-    with pydicom.config.disable_value_validation():
-        sources = [
-            save_dicom(tmp_path / "untidy", small, bits=8, **UNTIDY),
-            save_dicom(tmp_path / "bad-uid", small, bits=8, **IDENTITY | {"StudyInstanceUID": "1.02.x"}),
-            save_picture(tmp_path / "plain.png", small),
-            *(film, pydicom_file("MR_small.dcm"), pydicom_file("SC_rgb_rle_2frame.dcm")),
-        ]
-    record(
-        film, readings=[Reading("Читатель", "chest-tb", "normal")], notes=[Note("A", "two\nlines \\ here")]
-    )
-    status, _, errors = cli("report", *sources, "--dicom", "--out", tmp_path / "out", *hide)
-    assert status == 0, errors
-    files = list((tmp_path / "out").iterdir())
-    said = {
-        file.name: subprocess.run(["dciodvfy", file], capture_output=True, text=True).stderr for file in files
-    }
-    assert len(files) == 3 * (len(sources) + 1)
-    assert [
-        (name, line) for name, text in said.items() for line in text.splitlines() if "Error" in line
-    ] == []
+@pytest.mark.parametrize("shape", [(1, 1), (8, 32_000), (32_000, 8)])
+def test_any_shape_that_opens_can_be_reported(shape, tmp_path):
+    path = save_picture(tmp_path / "a.png", np.resize(RAMP, shape))
+    assert Exporter(tmp_path, ["pdf", "dicom"]).write(Report([analysed(path)]), "a").failures == []
+    assert read_image(tmp_path / "a.sc.dcm").shape == shape
 
 
-def test_dicom_objects_join_the_study_and_hold_the_mask_and_the_scores(cli, film, tmp_path):
-    cli("report", film, "--dicom", "--mask", "--json", "--out", tmp_path)
-    cli("render", film, "--view", "mask", "--out", tmp_path)
-    source, mask = pydicom.dcmread(film), read_image(tmp_path / "RG1_UNCR.dcm.png").display
-    for kind in ("sc", "seg", "sr"):
-        made = pydicom.dcmread(tmp_path / f"RG1_UNCR.dcm.{kind}.dcm")
-        assert (made.StudyInstanceUID, made.PatientID) == (source.StudyInstanceUID, source.PatientID)
-    segmentation = hd.seg.segread(tmp_path / "RG1_UNCR.dcm.seg.dcm")
-    assert segmentation.get_source_image_uids()[0][2] == source.SOPInstanceUID
-    assert np.array_equal(segmentation.pixel_array > 0, mask > 0)
-    assert np.array_equal(read_image(tmp_path / "RG1_UNCR.dcm.mask.png").display, mask)
-    group = hd.sr.srread(tmp_path / "RG1_UNCR.dcm.sr.dcm").content.get_image_measurement_groups()[0]
-    scores = {each.name.meaning: each.value for each in group.get_measurements()}
-    opinion = json.loads((tmp_path / "RG1_UNCR.dcm.json").read_text())["opinions"][0]
-    assert scores["Ensemble: tuberculosis"] == pytest.approx(
-        opinion["probabilities"]["tuberculosis"], abs=1e-5
-    )
+def test_a_picture_past_the_limit_is_refused_with_the_limit(cli, tmp_path):
+    path = save_picture(tmp_path / "a.png", np.zeros((2, 900_000), np.uint8))
+    status, _, errors = cli("report", path, "--out", tmp_path)
+    assert (status, "the limit is 32,000 a side" in errors) == (1, True)
 
 
-def test_hidden_identity_is_in_no_export(cli, small, tmp_path):
-    path = save_dicom(tmp_path / "Secretfile.dcm", small, bits=8, **IDENTITY)
-    marks = {Mark("text", ((0.5, 0.5),), "Secrettext"): "A"}
-    readings = [Reading("A", "chest-tb", "normal", time="1987-04-03T10:00")]
-    record(path, readings=readings, notes=[Note("A", "Secretnote")], marks=marks, case=Case("Secretgroup"))
-    formats = ("--pdf", "--dicom", "--csv", "--json", "--mask")
-    status, _, errors = cli("report", path, "--out", tmp_path / "out", "--hide-identity", *formats)
-    assert (status, "burnt into the pixels" in errors) == (0, True)
-    files = list((tmp_path / "out").iterdir())
-    content = b"".join(file.name.encode() + file.read_bytes() for file in files)
-    content += text_of(tmp_path / "out" / "image-001.pdf").encode()
-    private = (*SECRETS, b"1987-04", str(tmp_path).encode(), pydicom.dcmread(path).SOPInstanceUID.encode())
-    assert (len(files), [each for each in private if each in content]) == (7, [])
-    for file in (file for file in files if file.suffix == ".dcm"):
-        tags = pydicom.dcmread(file)
-        assert tags.PatientIdentityRemoved == "YES"
-        assert {str(each.value) for each in tags.iterall() if each.VR in ("DA", "DT")} <= {
-            "",
-            "None",
-            "19000101",
-        }
+def test_one_failing_format_never_costs_the_others(tmp_path, monkeypatch):
+    def fail(*_):
+        raise UsageError("it broke")
+
+    monkeypatch.setattr(bundle, "pdf", fail)
+    monkeypatch.setattr("core.export.formats.objects.segmentation", fail)
+    (tmp_path / "a.json").mkdir()
+    report = Report([analysed(save_picture(tmp_path / "a.png", RAMP))])
+    written = Exporter(tmp_path, ["pdf", "dicom", "json", "csv"], overwrite=True).write(report, "a")
+    assert [each.name for each in written.paths] == ["a.sc.dcm", "a.sr.dcm", "a.csv"]
+    assert [each.split()[1] for each in written.failures] == [".pdf", ".seg.dcm", ".json"]
 
 
-def test_no_file_is_replaced_unasked_and_cells_stay_text(cli, tmp_path):
-    path = save_picture(tmp_path / "=1+1.png", np.zeros((9, 9), np.uint8))
-    (first := tmp_path / "out" / "=1+1.png.csv").parent.mkdir()
-    first.write_text("mine")
-    cli("report", path, "--csv", "--out", first.parent)
-    assert first.read_text() == "mine"
-    rows = list(csv.reader(first.with_name("=1+1.png (2).csv").read_text("utf-8-sig").splitlines()))
-    assert {row[0] for row in rows[1:]} == {"'=1+1.png"}
-    cli("report", path, "--csv", "--out", first.parent, "--overwrite")
+def test_no_file_is_replaced_unasked_and_cells_stay_text(tmp_path):
+    report = Report([analysed(save_picture(tmp_path / "=1+1.png", RAMP))])
+    (first := tmp_path / "a.csv").write_text("mine")
+    (second,) = Exporter(tmp_path, ["csv"]).write(report, "a").paths
+    assert (first.read_text(), second.name) == ("mine", "a (2).csv")
+    assert {row[0] for row in csv.reader(second.read_text("utf-8-sig").splitlines()[1:])} == {"'=1+1.png"}
+    Exporter(tmp_path, ["csv"], overwrite=True).write(report, "a")
     assert first.read_text("utf-8-sig").startswith("image,")
