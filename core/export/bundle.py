@@ -49,7 +49,7 @@ class Exporter:
         self._lock, self._taken = threading.Lock(), set[str]()
 
     def write(self, report: Report, stem: str) -> Written:
-        """Write every file that can be made. A name that is taken gets a number, unless it may be overwritten."""
+        """Write every file that can be made. A name that is taken, and must stay, gets a number."""
         contents, written = dict[str, bytes](), Written([], [])
         for name in (name for name in FORMATS if name in self._formats):
             try:
@@ -92,7 +92,9 @@ def _writers(report: Report, name: str, stem: str) -> _Writers:
         case "pdf":
             return {".pdf": lambda: pdf(report.illustrated)}
         case "dicom":
-            return {suffix: partial(_encoded, make) for suffix, make in DicomObjects(report).results().items()}
+            return {
+                suffix: partial(_encoded, make) for suffix, make in DicomObjects(report).results().items()
+            }
         case "dicom_pdf":
             return {".pdf.dcm": partial(_encoded, DicomObjects(report).encapsulated_pdf)}
         case "csv":

@@ -15,7 +15,7 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.multival import MultiValue
 
-from core.export.dicom.pixels import image_tags
+from core.export.dicom.pixels import image_tags, plane_tags
 from core.export.dicom.source_tags import PATIENT_AND_STUDY, SourceTags
 from core.export.dicom.values import code, decimals, encode, item, raw, tidy, with_file_meta
 from core.io import Image
@@ -120,12 +120,10 @@ class Deidentifier:
         tags.Modality = tidy(origin.tags, "Modality") or "OT"
         tags.SeriesNumber, tags.InstanceNumber, tags.Manufacturer = None, None, ""
         side = tidy(origin.tags, "Laterality") or tidy(origin.tags, "ImageLaterality")
-        if (
-            side in ("L", "R") or "BodyPartExamined" not in tags
-        ):  # an unpaired part may not have the attribute
+        if side in ("L", "R") or "BodyPartExamined" not in tags:  # an unpaired part may not have it
             tags.Laterality = side if side in ("L", "R") else ""
-        if plane := origin.plane():
-            tags.update(plane)
+        if image.plane:
+            tags.update(plane_tags(image.plane))
             tags.FrameOfReferenceUID = self.uid(raw(origin.tags, "FrameOfReferenceUID") or f"frame {series}")
             tags.PositionReferenceIndicator = ""
         else:

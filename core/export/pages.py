@@ -50,7 +50,9 @@ def _compile(page: str, data: Mapping[str, object], kind: Literal["pdf", "png"],
     # A file's name may hold bytes that are no text.
     text = json.dumps({**data, "disclaimer": DISCLAIMER}, ensure_ascii=False).encode(errors="replace")
     source = (resources.FOLDER / "pages" / f"{page}.typ").read_bytes()
-    made = typst.compile(source, font_paths=_fonts(), format=kind, ppi=ppi, sys_inputs={"data": text.decode()})
+    made = typst.compile(
+        source, font_paths=_fonts(), format=kind, ppi=ppi, sys_inputs={"data": text.decode()}
+    )
     return made if isinstance(made, list) else [made]
 
 

@@ -60,7 +60,7 @@ class _Person(NamedTuple):
 
 
 def write_register(path: Path, rows: Iterable[Screened], anonymous: bool) -> Path:
-    """Write the register as a CSV file. An `anonymous` one numbers people and days, and has no typed words."""
+    """Write the register as CSV. An `anonymous` one numbers people and days, and has no typed words."""
     check_replaceable(path, overwrite=True)
     people: dict[_Person, list[Screened]] = {}
     for number, each in enumerate(rows):
@@ -120,7 +120,8 @@ def _reading(studies: Sequence[Screened], anonymous: bool) -> dict[str, str]:
         _joined(str(each.by) for each in readings),
         when(readings[-1].time) if readings and not anonymous else "",
         _yes(all(each.blind for each in readings)) if readings else "",
-        outcome or ("not read" if not readings else "normal" if all(map(_is_read, studies)) else "partly read"),
+        outcome
+        or ("not read" if not readings else "normal" if all(map(_is_read, studies)) else "partly read"),
         diagnosis(readings),
         "" if anonymous else _joined(each.text for each in readings),
         "" if anonymous else _joined(each.action for each in readings),

@@ -53,7 +53,9 @@ def opinion_table(
         writer = csv.DictWriter(file, columns, extrasaction="ignore")
         writer.writeheader()
 
-        def add(source: str, frame: int | None, opinion: Opinion | None, extra: Mapping[str, Any] = {}) -> None:
+        def add(
+            source: str, frame: int | None, opinion: Opinion | None, extra: Mapping[str, Any] = {}
+        ) -> None:
             if opinion is None:
                 writer.writerow({"path": _inert(source), "frame": frame, "status": "not scored, or hidden"})
                 return

@@ -98,7 +98,9 @@ class ReportStore:
                 store.execute("DELETE FROM drafts WHERE study = ?", [_study(subjects)])
             else:
                 _require_unsigned(store, subjects)
-                store.execute("REPLACE INTO drafts VALUES (?, ?)", [_study(subjects), msgspec.json.encode(words)])
+                store.execute(
+                    "REPLACE INTO drafts VALUES (?, ?)", [_study(subjects), msgspec.json.encode(words)]
+                )
 
     def sign(self, name: str, images: Mapping[str, Iterable[str]], document: bytes) -> None:
         """File a report for good. `images` has the keys of each subject's pictures."""
@@ -125,7 +127,9 @@ class ReportStore:
     def add(self, name: str, addendum: Addendum) -> None:
         """Add to a signed report."""
         with self._database.transaction(write=True) as store:
-            store.execute("INSERT INTO addenda VALUES (?, ?, ?, ?)", [name, *msgspec.structs.astuple(addendum)])
+            store.execute(
+                "INSERT INTO addenda VALUES (?, ?, ?, ?)", [name, *msgspec.structs.astuple(addendum)]
+            )
 
     def signed(self) -> set[str]:
         """The key of every picture that a signed report covers."""

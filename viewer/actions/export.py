@@ -54,7 +54,9 @@ class ExportActions:
         assert case.loaded is not None
         alias = "image" if self._window.state.anonymous else None
         inference, store = case.loaded.inference, self._session.store
-        request = Request(store, next(iter(case.asked), None) if case.question is None and len(case.asked) == 1 else None)
+        request = Request(
+            store, next(iter(case.asked), None) if case.question is None and len(case.asked) == 1 else None
+        )
         exporter, readings = Exporter(folder, self.formats), self._session.recorder.reading_store
 
         def write() -> list[Path]:

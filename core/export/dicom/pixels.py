@@ -7,6 +7,7 @@ from pydicom import Dataset
 
 from core.export.dicom.values import decimals, item
 from core.io import Image
+from core.io.anatomy import Plane
 from core.io.display import Table, Window
 from core.support.errors import UsageError
 from core.support.types import Array
@@ -42,6 +43,15 @@ def scale_tags(spacing_mm: tuple[float, float] | None, at_detector: bool, aspect
         return item(**{"ImagerPixelSpacing" if at_detector else "PixelSpacing": decimals(spacing_mm)})
     ratio = Fraction(aspect).limit_denominator(10_000)
     return item(PixelAspectRatio=None if ratio in (0, 1) else [ratio.numerator, ratio.denominator])
+
+
+def plane_tags(plane: Plane) -> Dataset:
+    """A picture's position and orientation in the patient, and its thickness, which may be empty."""
+    return item(
+        ImagePositionPatient=decimals(plane.position),
+        ImageOrientationPatient=decimals(plane.cosines),
+        SliceThickness=decimals(filter(None, [plane.thickness_mm])),
+    )
 
 
 def image_tags(image: Image) -> Dataset:

@@ -8,7 +8,7 @@ from pydicom import Dataset, uid
 
 from core.export.dicom.values import decimals, item, raw, tidy
 from core.io import archives, formats
-from core.io.dicom.tags import frame_group, numbers, word
+from core.io.dicom.tags import numbers, word
 from core.io.series import Source
 
 PATIENT_AND_STUDY = (
@@ -60,28 +60,6 @@ class SourceTags:
     def present(self, *keywords: str) -> Dataset:
         """Those of some attributes that have a valid value."""
         return item(**{keyword: tidy(self.tags, keyword) or None for keyword in keywords})
-
-    def reference(self) -> Dataset | None:
-        """The picture's four UIDs, if all are valid."""
-        found = self.present("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
-        return found if len(found) == 4 else None
-
-    def plane(self) -> Dataset | None:
-        """The picture's position and orientation in the patient, and its thickness, which may be empty."""
-
-        def values(group: str, keyword: str) -> list[float]:
-            return numbers(frame_group(self.tags, group, self.frame), keyword)
-
-        position = values("PlanePositionSequence", "ImagePositionPatient")
-        cosines = values("PlaneOrientationSequence", "ImageOrientationPatient")
-        thickness = [each for each in values("PixelMeasuresSequence", "SliceThickness")[:1] if each > 0]
-        if (len(position), len(cosines)) != (3, 6):
-            return None
-        return item(
-            ImagePositionPatient=decimals(position),
-            ImageOrientationPatient=decimals(cosines),
-            SliceThickness=decimals(thickness),
-        )
 
     def lossy(self) -> Dataset:
         """The marks of lossy compression, which hold for everything derived (PS3.3 C.7.6.1.1.5)."""

@@ -9,8 +9,9 @@ from pydicom import Dataset, uid
 
 from core.annotations.rulers import Scale
 from core.export.deidentify import declare
+from core.export.dicom.pixels import plane_tags
 from core.export.dicom.source_tags import lossy_marks
-from core.export.dicom.values import code, decimals, item, line, person_name, raw, tidy
+from core.export.dicom.values import code, item, line, person_name, raw, tidy
 from core.export.formats.capture import capture
 from core.export.formats.pdf import pdf
 from core.export.formats.segmentation import segmentation
@@ -137,7 +138,9 @@ class DicomObjects:
             study.AccessionNumber = line(number, 16)
         # A malformed UID gives the same stand-in each time, so that its study's results stay together.
         known = ascii(raw(source.tags, "StudyInstanceUID") or setting.seed)
-        study.StudyInstanceUID = tidy(source.tags, "StudyInstanceUID") or uid.generate_uid(entropy_srcs=[known])
+        study.StudyInstanceUID = tidy(source.tags, "StudyInstanceUID") or uid.generate_uid(
+            entropy_srcs=[known]
+        )
         return study
 
     def _planes(self, subject: Subject, pictures: Sequence[int]) -> list[Dataset]:
@@ -152,15 +155,9 @@ class DicomObjects:
             return []
         if frame and (deidentifier := self._report.deidentifier):
             frame = deidentifier.uid(frame)
-        return [
-            item(
-                FrameOfReferenceUID=frame or self._setting.uid("frame of reference", 0),
-                ImagePositionPatient=decimals(each.position),
-                ImageOrientationPatient=decimals(each.cosines),
-                SliceThickness=decimals([thickness]),
-            )
-            for each in planes
-        ]
+        found = [plane_tags(each._replace(thickness_mm=thickness)) for each in planes]
+        found[0].FrameOfReferenceUID = frame or self._setting.uid("frame of reference", 0)
+        return found
 
     def _finish(self, setting: Setting, tags: Dataset, subject: Subject | None = None) -> Dataset:
         if self._report.anonymous:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from core.export.report.document import MODELS, NO_CONCLUSION, Document, Part
 from core.export.pages import as_svg, page_pictures, typeset
+from core.export.report.document import MODELS, NO_CONCLUSION, Document, Part
 from core.storage.records import when
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.tag import Tag
 
-from core.export.formats.study import Setting, by_series, local_code, plain, replaced, sop_reference
 from core.export.dicom.values import code, decimals, item, line
+from core.export.formats.study import Setting, by_series, local_code, plain, replaced, sop_reference
 from core.export.report.document import Outline
 from core.io.formats import EXPORT_MARK
 
@@ -123,6 +123,8 @@ def _segment(setting: Setting, outline: Outline) -> Dataset:
 
 def _derivation(source: Dataset) -> Dataset:
     image = sop_reference(source)
-    image.PurposeOfReferenceCodeSequence = code("121322", "DCM", "Source image for image processing operation")
+    image.PurposeOfReferenceCodeSequence = code(
+        "121322", "DCM", "Source image for image processing operation"
+    )
     image.SpatialLocationsPreserved = "YES"
     return item(DerivationCodeSequence=code("113076", "DCM", "Segmentation"), SourceImageSequence=[image])

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from pydicom import Dataset, uid
 
-from core.export.formats.study import Code, Setting, by_study, local_code, plain, sop_reference
 from core.export.dicom.values import code, decimals, item, line, paragraphs, person_name
+from core.export.formats.study import Code, Setting, by_study, local_code, plain, sop_reference
 from core.export.report.document import MODELS, NO_CONCLUSION, Document, Number, Part
 from core.inference.opinion import DISCLAIMER
 from core.io.formats import EXPORT_MARK
@@ -80,7 +80,9 @@ def _verification(document: Document) -> Dataset:
             VerifyingObserverName=person_name(name),
             VerifyingObserverIdentificationCodeSequence=[],
             VerifyingOrganization=line(document.institution, 64) or "Not stated",
-            VerificationDateTime=f"{datetime.fromisoformat(time):%Y%m%d%H%M%S%z}" if time else "19000101000000",
+            VerificationDateTime=f"{datetime.fromisoformat(time):%Y%m%d%H%M%S%z}"
+            if time
+            else "19000101000000",
         )
         for name, time in [(signature.name, signature.time), *((x.author, x.time) for x in document.addenda)]
     ]
@@ -127,7 +129,14 @@ def _section(title: str, author: str, text: str, *remarks: str) -> Dataset:
 
 def _groups(document: Document, part: Part) -> Iterator[tuple[str, list[Number], list[str]]]:
     for answer in part.answers:
-        said = [f"{MODELS}. {answer.said}", part.summary, *answer.lines, *part.lines, *part.notices, *answer.notes]
+        said = [
+            f"{MODELS}. {answer.said}",
+            part.summary,
+            *answer.lines,
+            *part.lines,
+            *part.notices,
+            *answer.notes,
+        ]
         yield answer.title, answer.numbers, [*said, document.meaning, DISCLAIMER]
     for table in part.tables:
         yield table.title, [], [f"{row.name}: {row.value}" for row in table.rows]
@@ -145,14 +154,19 @@ def _group(
         _text(("111001", "DCM", "Algorithm Name"), EXPORT_MARK, "HAS CONCEPT MOD"),
         _text(("111003", "DCM", "Algorithm Version"), document.made_by, "HAS CONCEPT MOD"),
         *map(_number, numbers),
-        _item("CONTAINS", "IMAGE", ("260753009", "SCT", "Source"), ReferencedSOPSequence=[sop_reference(image)]),
+        _item(
+            "CONTAINS", "IMAGE", ("260753009", "SCT", "Source"), ReferencedSOPSequence=[sop_reference(image)]
+        ),
         *(_text(_COMMENT, each) for each in remarks if each),
     ]
     return _container(("125007", "DCM", "Measurement Group"), content, "1501")
 
 
 def _number(number: Number) -> Dataset:
-    unit, meaning = _UNITS.get(number.unit) or (f"{{{plain(number.unit).replace(' ', '_')[:14]}}}", plain(number.unit))
+    unit, meaning = _UNITS.get(number.unit) or (
+        f"{{{plain(number.unit).replace(' ', '_')[:14]}}}",
+        plain(number.unit),
+    )
     value = item(
         NumericValue=decimals([round(number.value, 6)]),
         MeasurementUnitsCodeSequence=code(unit, "UCUM", meaning),

@@ -55,7 +55,7 @@ class Setting:
         )
 
     def earlier(self, sop_class: str, role: str) -> list[Dataset]:
-        """What an object replaces: results of its class that were named, and itself before the last addendum."""
+        """What an object replaces: the superseded of its class, and itself before the last addendum."""
         found = [each for each in self.superseded if each.SOPClassUID == sop_class]
         if (addenda := self.document.addenda) and not self.document.anonymous:
             found.append(self.named(sop_class, role, len(addenda) - 1))

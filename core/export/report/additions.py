@@ -70,7 +70,7 @@ class Analysed:
         """What is stored about each picture."""
         if self.readings is None:
             return [Record() for _ in self.series.sources]
-        return list(map(self.readings.read, self.keys, self.series.sources))
+        return list(map(self.readings.read, self.keys, self.series.sources, strict=True))
 
     def record(self, index: int) -> Record:
         """What is stored about one picture."""

@@ -164,7 +164,9 @@ class Report:
             "Birth date": known.birth_date or said.birth_date,
             "Sex": known.sex,
             "Accession number": known.accession_number or (case.accession if case else ""),
-            "Study date": f"{known.study_date} {known.study_time[:5]}".strip() if known.study_date else said.date,
+            "Study date": f"{known.study_date} {known.study_time[:5]}".strip()
+            if known.study_date
+            else said.date,
             "Referrer": known.referrer,
             "Indication": known.indication,
             "Study": known.study_description,

@@ -62,7 +62,8 @@ def _conclusion(place: str, readings: Sequence[Reading]) -> Conclusion:
         action="; ".join(dict.fromkeys(each.action for each in ending if each.action)),
         blind=all(each.blind for each in ending),
         time=in_time_order(ending)[-1].time,
-        first=f"First reading{', blind' * all(e.blind for e in changed)}: {diagnosis(changed)}." * bool(changed),
+        first=f"First reading{', blind' * all(e.blind for e in changed)}: {diagnosis(changed)}."
+        * bool(changed),
         joint=all(each.joint for each in ending),
         harmless=all(severity(each) is Severity.HARMLESS for each in ending),
     )

@@ -116,7 +116,9 @@ class Outline(Struct, frozen=True):
 
     def only(self, picture: int) -> Outline:
         """The outline in one picture of a series."""
-        return self if self.shape[0] == 1 else self.of(self.mask()[picture][None], self.legend, self.corrected)
+        return (
+            self if self.shape[0] == 1 else self.of(self.mask()[picture][None], self.legend, self.corrected)
+        )
 
     def mask(self) -> Array:
         """The mask again."""
@@ -288,7 +290,9 @@ class Document(Struct, frozen=True):
 
     def text(self) -> str:
         """The report as plain text, to paste into another system."""
-        return "\n\n".join(filter(None, ("\n".join(filter(None, each)) for each in self._paragraphs()))) + "\n"
+        return (
+            "\n\n".join(filter(None, ("\n".join(filter(None, each)) for each in self._paragraphs()))) + "\n"
+        )
 
     def _paragraphs(self) -> Iterator[list[str]]:
         yield [self.institution, self.letterhead.address]

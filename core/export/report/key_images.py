@@ -49,7 +49,9 @@ def marked(title: str, image: Image, marks: Sequence[tuple[int, Mark]]) -> KeyIm
         corner = np.maximum(np.minimum(line[0] + 10, size - (20 * len(str(number)) + 4, 6)), (0, 26)).tolist()
         for ink, extra in (((0, 0, 0), 3), (_INK, 0)):  # the dark rim shows on bone and on bare glass
             _draw(picture, mark, line, ink, 3 + extra)
-            cv2.putText(picture, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, 1, ink, 2 + extra, cv2.LINE_AA)
+            cv2.putText(
+                picture, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, 1, ink, 2 + extra, cv2.LINE_AA
+            )
     return KeyImage(title, picture)
 
 

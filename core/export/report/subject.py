@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import groupby
 
+from pydicom import uid
+
 from core.annotations.markup import STROKES, Corrections, Mark
 from core.annotations.measurements import Group, Measurement, measure_all, outline_sizes
 from core.annotations.rulers import Scale, caption
@@ -26,6 +28,12 @@ from core.tasks.declaration import Task
 
 _SOURCES: tuple[Callable[[Analysed], Additions | None], ...] = ()
 _MOST_MARKED_PICTURES = 12
+_SINGLE_FRAME = (
+    uid.SecondaryCaptureImageStorage,
+    uid.UltrasoundImageStorage,
+    uid.CTImageStorage,
+    uid.MRImageStorage,
+)
 
 
 class Subject:
@@ -97,7 +105,11 @@ class Subject:
         for index, record in enumerate(self.analysed.records):
             for mark in (mark for mark in record.marks if mark.shape not in STROKES):
                 image = self.analysed.inference(index).image
-                yield index, mark, caption(mark, image, Scale.of(image, record.millimetres)).replace("\n", ", ")
+                yield (
+                    index,
+                    mark,
+                    caption(mark, image, Scale.of(image, record.millimetres)).replace("\n", ", "),
+                )
 
     @cached_property
     def mask(self) -> Array | None:
@@ -114,20 +126,26 @@ class Subject:
         if self.additions is None and len(self.series.sources) == 1 and self.image.slide is None:
             return measure_all(self._inference, self.tasks, geometry.WHOLE, self._scale, self._corrections)
         return [
-            Group(each.title, each.title, tuple(Measurement(n.name, n.value, "", n.unit) for n in each.numbers))
+            Group(
+                each.title, each.title, tuple(Measurement(n.name, n.value, "", n.unit) for n in each.numbers)
+            )
             for each in self._measured()
         ]
 
     def part(self) -> Part:
         """What the report says of the subject, without its pictures."""
         own, image, count = self.additions or Additions(), self.image, len(self.series.sources)
-        size = "{1} x {0} pixels".format(*((image.slide.rows, image.slide.columns) if image.slide else image.shape))
+        size = "{1} x {0} pixels".format(
+            *((image.slide.rows, image.slide.columns) if image.slide else image.shape)
+        )
         size = own.about or f"{count:,} images of " * (count > 1) + size
         return Part(
             subject=self.key if self.analysed.readings else "",
             key_picture=self.key_index,
             name=self.label,
-            about=" · ".join(filter(None, (image.acquisition.modality, image.acquisition.view_position, size))),
+            about=" · ".join(
+                filter(None, (image.acquisition.modality, image.acquisition.view_position, size))
+            ),
             notices=list(image.notices),
             summary=summary(self.result.opinions) or "",
             answers=answers(self.result, self.analysed.store),
@@ -210,7 +228,7 @@ class Subject:
             for region, own in groupby(sizes.measurements, _region)
         ]
         numbers = [Number(each.title, each.value, each.unit) for each in sizes.measurements]
-        return [Measured(title, lines + [sizes.note] if sizes.note else lines, numbers)]
+        return [Measured(title, [*lines, sizes.note] if sizes.note else lines, numbers)]
 
     def _references(self) -> list[Reference]:
         """None unless each picture is a whole frame of a DICOM file with valid UIDs, as a mosaic's is not."""
@@ -221,6 +239,8 @@ class Subject:
             if not all(uids) or shape != self.image.shape or self.image.slide:
                 return []
             study, series, sop_class, instance = uids
+            if source.several_frames and sop_class in _SINGLE_FRAME:  # its frames cannot be referred to
+                return []
             frame = source.frame + 1 if source.several_frames else None
             found.append(Reference(study, series, sop_class, instance, frame))
         return found

@@ -34,7 +34,9 @@ def copy(path, folder, deidentifier=None, frame=0):
 def test_hidden_identity_is_in_no_format(signed, tmp_path):
     more = {"ReferringPhysicianName": "Secretdoctor", "StudyDescription": "Secretstudy"}
     path = save_dicom(tmp_path / "Secretfile.dcm", RAMP, bits=8, **IDENTITY | more)
-    reading = Reading("A", "chest-tb", "normal", time="1987-04-03T10:00", text="Secrettext", action="Secretplan")
+    reading = Reading(
+        "A", "chest-tb", "normal", time="1987-04-03T10:00", text="Secrettext", action="Secretplan"
+    )
     marks = {Mark("text", ((0.5, 0.5),), "Secretmark"): reading.by}
     record(path, readings=[reading], notes=[Note("A", "Secretnote")], marks=marks)
     subject, reports = analysed(path, result=Result((tuberculosis(0.9),))), ReportStore()
@@ -78,7 +80,9 @@ def test_only_pixels_leave_a_compressed_stream(syntax, kind, tmp_path):
 
 
 @needs_dicom3tools
-@pytest.mark.parametrize("name", ["MR_small.dcm", "CT_small.dcm", "SC_rgb_rle_2frame.dcm", "v.nii", "deep.png"])
+@pytest.mark.parametrize(
+    "name", ["MR_small.dcm", "CT_small.dcm", "SC_rgb_rle_2frame.dcm", "v.nii", "deep.png"]
+)
 def test_a_copy_is_a_valid_object_with_its_depth_and_geometry(name, tmp_path):
     deep = RAMP.astype(np.uint16) * 200
     nibabel.Nifti1Image(np.dstack([deep] * 2), np.diag([2, 4, 5, 1])).to_filename(tmp_path / "v.nii")
@@ -102,7 +106,10 @@ def test_burnt_in_identity_stops_a_copy_until_the_user_decides(tmp_path):
     for boxes, brightest, said in (([], 255, ("NO", "YES")), ([(0, 0, 0.125, 0.5)], 20, ("YES", "NO"))):
         deidentifier.decide(question.value, boxes)
         tags = pydicom.dcmread(copy(path, tmp_path, deidentifier))
-        assert (tags.pixel_array.max(), (tags.PatientIdentityRemoved, tags.BurnedInAnnotation)) == (brightest, said)
+        assert (tags.pixel_array.max(), (tags.PatientIdentityRemoved, tags.BurnedInAnnotation)) == (
+            brightest,
+            said,
+        )
 
 
 def test_burnt_in_identity_stops_the_command_until_it_is_blanked_or_accepted(cli, tmp_path):

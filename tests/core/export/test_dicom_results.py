@@ -58,7 +58,9 @@ def test_dciodvfy_finds_no_error(hidden, tmp_path):
             *save_slices(tmp_path / "no-thickness", [1], SliceThickness=None, **PLACED),
             *map(pydicom_file, ("MR_small.dcm", "SC_rgb_rle_2frame.dcm")),
         ]
-        record(sources[0], readings=[Reading("Читатель", "chest-tb", "normal")], notes=[Note("A", "a\nb \\ c")])
+        record(
+            sources[0], readings=[Reading("Читатель", "chest-tb", "normal")], notes=[Note("A", "a\nb \\ c")]
+        )
         files = [
             path
             for each in sources
@@ -92,7 +94,8 @@ def test_identity_stays_whole_in_any_character_set(terms, name, reader, tmp_path
 
 
 @pytest.mark.parametrize(
-    "scale", [{"PixelSpacing": [0.4, 0.2]}, {"ImagerPixelSpacing": [0.1, 0.1]}, {"PixelAspectRatio": [2, 1]}, {}]
+    "scale",
+    [{"PixelSpacing": [0.4, 0.2]}, {"ImagerPixelSpacing": [0.1, 0.1]}, {"PixelAspectRatio": [2, 1]}, {}],
 )
 def test_the_picture_reads_back_with_its_scale_and_shape(scale, tmp_path):
     source = save_dicom(tmp_path / "source", RAMP, bits=8, **scale)

@@ -29,7 +29,9 @@ def test_every_format_of_a_film_says_what_analyze_says(cli, film, tmp_path, stor
     path = save_dicom(tmp_path / "a", pixels, bits=8, Modality="CR", **IDENTITY)
     readings = [Reading("A", "chest-tb", each, blind=each == "normal") for each in ("normal", "tuberculosis")]
     ratio = Mark("ratio", ((0.3, 0.6), (0.6, 0.6), (0.2, 0.7), (0.8, 0.7)))
-    record(path, readings=readings, marks={ratio: readings[0].by}, notes=[Note("A", '#panic("x") *not bold*')])
+    record(
+        path, readings=readings, marks={ratio: readings[0].by}, notes=[Note("A", '#panic("x") *not bold*')]
+    )
     out = tmp_path / "out"
     assert cli("report", path, "--out", out, *EVERY_FORMAT)[0] == 0
     lines = cli("analyze", path, "--json", "--all-models")[1]
@@ -93,11 +95,16 @@ def test_long_notes_run_to_more_pages_at_the_same_size(tmp_path):
 
 
 def test_a_study_has_one_report_that_says_which_image_each_reading_is_of(tmp_path):
-    paths = [save_dicom(tmp_path / name, RAMP + n, bits=8, **IDENTITY) for n, name in enumerate(("pa", "side"))]
+    paths = [
+        save_dicom(tmp_path / name, RAMP + n, bits=8, **IDENTITY) for n, name in enumerate(("pa", "side"))
+    ]
     for path, code in zip(paths, ("normal", "tuberculosis"), strict=True):
         record(path, readings=[Reading("A", "chest-tb", code)])
     report = Report(list(map(analysed, paths)))
-    assert [(each.place, each.harmless) for each in report.document.conclusions] == [("side", False), ("pa", True)]
+    assert [(each.place, each.harmless) for each in report.document.conclusions] == [
+        ("side", False),
+        ("pa", True),
+    ]
     written = Exporter(tmp_path / "out", ["pdf", "dicom"]).write(report, "study")
     suffixes = {each.name.removeprefix("study") for each in written.paths}
     assert suffixes == {".pdf", ".sc.dcm", ".seg.dcm", ".2.sc.dcm", ".2.seg.dcm", ".sr.dcm"}
@@ -121,8 +128,12 @@ def test_a_series_is_reported_by_its_own_finding_and_marks_on_any_slice_are_list
 def test_per_series_writes_one_report_for_a_stack_and_one_for_each_other_file(cli, tmp_path):
     save_slices(tmp_path / "in" / "mr", range(1, 4))
     save_picture(tmp_path / "in" / "b.png", RAMP)
-    status, printed, _ = cli("report", tmp_path / "in", "--per", "series", "--json", "--out", tmp_path / "out")
-    names = sorted(each.removeprefix(f"{tmp_path / 'out'}")[1:].replace("\\", "/") for each in printed.splitlines())
+    status, printed, _ = cli(
+        "report", tmp_path / "in", "--per", "series", "--json", "--out", tmp_path / "out"
+    )
+    names = sorted(
+        each.removeprefix(f"{tmp_path / 'out'}")[1:].replace("\\", "/") for each in printed.splitlines()
+    )
     assert (status, names) == (0, ["b.png.json", "mr/IM0.series.json"])
     assert json.loads((tmp_path / "out" / names[1]).read_text())["opinions"][0]["images"] == 3
 
@@ -130,7 +141,9 @@ def test_per_series_writes_one_report_for_a_stack_and_one_for_each_other_file(cl
 def test_frame_is_the_files_own_number(cli, tmp_path):
     path = pydicom_file("SC_rgb_rle_2frame.dcm")
     cli("report", path, "--json", "--out", tmp_path)
-    frames = [json.loads(each.read_text())["opinions"][0]["frame"] for each in sorted(tmp_path.glob("*.json"))]
+    frames = [
+        json.loads(each.read_text())["opinions"][0]["frame"] for each in sorted(tmp_path.glob("*.json"))
+    ]
     assert frames == [line["frame"] for line in cli("analyze", path, "--json")[1]] == [1, 2]
 
 
@@ -140,7 +153,9 @@ def test_an_assigned_photo_is_filed_under_its_person(tmp_path):
     said = Assignment("Test Person", "P1", "1970-01-02", "left arm", "2026-03-04")
     subject.readings.assign([(subject.keys[0], subject.series.sources[0])], said)
     Exporter(tmp_path, ["pdf", "dicom"]).write(Report([subject]), "a")
-    assert all(each in text_of(tmp_path / "a.pdf") for each in ("Test Person", "P1", "left arm", "2026-03-04"))
+    assert all(
+        each in text_of(tmp_path / "a.pdf") for each in ("Test Person", "P1", "left arm", "2026-03-04")
+    )
     tags = pydicom.dcmread(tmp_path / "a.sr.dcm")
     assert (tags.PatientID, tags.PatientBirthDate, tags.StudyDate) == ("P1", "19700102", "20260304")
 

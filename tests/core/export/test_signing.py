@@ -95,7 +95,10 @@ def test_every_form_has_the_signature_the_words_and_the_addenda(path, tmp_path):
         assert ([each for each in said if each not in text], "Draft" in text) == ([], False)
     assert all(each in text_of(files[0]) for each in ("Clinic 2", "Night sweats", "A cavity. No effusion."))
     assert (structured.VerificationFlag, wrapped.VerificationFlag) == ("VERIFIED", "VERIFIED")
-    assert [each.VerifyingObserverName for each in structured.VerifyingObserverSequence] == ["Reader A", "Reader B"]
+    assert [each.VerifyingObserverName for each in structured.VerifyingObserverSequence] == [
+        "Reader A",
+        "Reader B",
+    ]
     replaced = structured.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
     assert replaced.ReferencedSOPInstanceUID == before[2].SOPInstanceUID
     assert not {each.SOPInstanceUID for each in before} & {each.SOPInstanceUID for each in after}

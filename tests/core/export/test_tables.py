@@ -36,7 +36,7 @@ def morning():
     def study(number, code, opinions, day="2026-05-04", **fields):
         known = Acquisition(patient_name=f"=Secret {number}", patient_id=f"Secret{number}", study_date=day)
         readings = [Reading("A", "chest-tb", code, **fields)] if code else []
-        return Screened(known, "Secretfile", readings, opinions, signed=number == 1)
+        return Screened(known, "Secretfile", readings, opinions, signed=number == 1 and bool(code))
 
     namesake = study(1, None, None)
     return [
