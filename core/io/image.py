@@ -54,8 +54,8 @@ class Image:
         What the picture is, such as "a segmentation", if it is a result and must never be scored.
     samples
         The file's samples where they differ from `values`; see `stored`.
-    profile
-        The ICC profile that took `stored` to `values`.
+    rescale
+        The slope and intercept that took `samples` to `values`; None if a table or a profile did.
     """
 
     values: Array
@@ -74,7 +74,7 @@ class Image:
     frame_number: int | None = None
     derived: str = ""
     samples: Array | None = None
-    profile: bytes | None = None
+    rescale: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, values: Array) -> Image:
@@ -83,7 +83,7 @@ class Image:
 
     @property
     def stored(self) -> Array:
-        """The decoded samples, before any modality table, rescale, palette or colour profile."""
+        """The decoded samples, before any modality table, rescale or colour profile."""
         return self.values if self.samples is None else self.samples
 
     @property
@@ -118,22 +118,6 @@ class Frames:
     count: int
     read: Callable[[int], Image]
     block: tuple[Array, Grid] | None = None
-
-
-def whole_numbers(stored: Array) -> tuple[Array, float, float]:
-    """Samples as integers, with the slope and intercept that give them back.
-
-    Integers stay as they are. Other values are spread over 16 bits, as DICOM images need.
-    """
-    if stored.dtype.kind != "f":
-        return stored, 1, 0
-    values = np.nan_to_num(stored.astype(np.float64), posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    for kind in (np.uint16, np.int16):
-        if np.iinfo(kind).min <= low <= high <= np.iinfo(kind).max and (values == np.rint(values)).all():
-            return values.astype(kind), 1, 0
-    slope = (high - low) / 65535 or 1
-    return np.rint((values - low) / slope).astype(np.uint16), slope, low
 
 
 def finite(values: Array) -> Array:

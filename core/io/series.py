@@ -1,6 +1,8 @@
 """Sort files into patients, studies and series, with slices in anatomical order."""
 
+import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,18 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from core.io import archives, formats
 from core.io.acquisition import Acquisition
 from core.io.anatomy import Plane
+from core.io.dicom.stacks import Slice, stacks
 from core.io.reader import read_frames
-from core.io.stacks import Slice, stacks
 
 if TYPE_CHECKING:
     from core.io.dicom.header import Header
 
 _STACKED_MODALITIES = (b"CT", b"MR", b"PT", b"NM")
 """Other files stay apart even if their UIDs match: two radiographs are two cases."""
-_SAME_IN_A_STACK = (
-    *("PatientID", "PatientName", "StudyInstanceUID", "SeriesInstanceUID"),
-    *("EchoNumbers", "Rows", "Columns"),
-)
+_SAME_IN_A_STACK = ("PatientID", "PatientName", "StudyInstanceUID", "SeriesInstanceUID", "Rows", "Columns")
 
 
 class Source(NamedTuple):
@@ -89,24 +88,26 @@ class Series:
         return self.sources[index].frame + 1 if self.multi_frame else None
 
 
-def list_series(files: Iterable[str]) -> list[Series]:
+def list_series(files: Iterable[str], pictureless: bool = True) -> list[Series]:
     """DICOM series by patient, study date and number; then every other file, in the order given.
 
     A damaged file is listed on its own, so that opening it names the cause. DICOM objects that hold
-    no picture, such as reports, are passed over unless there is nothing else.
+    no picture, such as reports, are passed over. With `pictureless` they are listed if there is nothing
+    else, so that opening one says what it is.
     """
     groups: dict[object, list[tuple[Header, list[Slice]]]] = {}
-    loose, pictureless = [], []
+    loose, others = [], []
     for path in dict.fromkeys(files):
         found = _inspect(path)
         if isinstance(found, Series):
             loose.append(found)
         elif found[0].pictureless():
-            pictureless.append(Series((Source(path),)))
+            others.append(Series((Source(path),)))
         else:
             groups.setdefault(_group(found[0]) or path, []).append(found)
     ordered = sorted(groups.values(), key=lambda files: _place(files[0][0]))
-    return [*(series for files in ordered for series in _series(files)), *loose] or pictureless
+    listed = [*(series for files in ordered for series in _series(files)), *loose]
+    return others if pictureless and not listed else listed
 
 
 def _inspect(path: str) -> Series | tuple[Header, list[Slice]]:
@@ -134,7 +135,9 @@ def _inspect(path: str) -> Series | tuple[Header, list[Slice]]:
 
 
 def _group(header: Header) -> object:
-    """What the files that may share a stack have in common; None for a file that stays apart."""
+    """What the files of a slide, or that may share a stack, have in common; None if it stays apart."""
+    if header.is_slide():
+        return header.raw("SeriesInstanceUID")
     if (
         header.raw("Modality") not in _STACKED_MODALITIES
         or not header.raw("SeriesInstanceUID")
@@ -150,6 +153,7 @@ def _place(header: Header) -> tuple[object, ...]:
 
 
 def _series(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Series]:
+    files = files[:1] if files[0][0].is_slide() else files  # any of a slide's files opens all of it
     headers = {slices[0].path: header for header, slices in files}
     for stack in stacks(_without_copies(files)):
         header = headers[stack.slices[0].path]
@@ -165,13 +169,22 @@ def _series(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Series]:
 def _without_copies(files: Sequence[tuple[Header, list[Slice]]]) -> Iterator[Slice]:
     """A copy repeats the UID and all else. Some anonymisers give every file the same UID."""
     kept: dict[object, list[Slice]] = {}
+    uids = Counter(header.raw("SOPInstanceUID") for header, _ in files)
     for header, slices in files:
         first, uid = slices[0], header.raw("SOPInstanceUID")
-        same = (uid, first.plane, first.number, *first.traits.values()) if uid and first.plane else first.path
+        same: object = (uid, first.plane, first.number, *first.traits.values())
+        if not uid or (uids[uid] > 1 and not first.plane):
+            same = _content(first.path) if len(files) > 1 else first.path
         # A file manager's copy has the longer name.
         kept[same] = min(kept.get(same, slices), slices, key=lambda each: len(each[0].path))
     for slices in kept.values():
         yield from slices
+
+
+def _content(path: str) -> object:
+    with suppress(Exception), archives.open_file(path) as file:  # opening the file will name the cause
+        return hashlib.sha256(file.read()).digest()
+    return path
 
 
 def _joined(*parts: str) -> str:

@@ -8,6 +8,8 @@ from pydicom import uid
 from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 
+from core.io.pictures import streams
+
 PLUGIN = "imagecodecs"
 
 CODECS = {
@@ -37,6 +39,10 @@ def decode_frame(encoded: bytes, runner: DecodeRunner) -> bytes:
     as_stored = codec == "jpeg8_decode" and runner.samples_per_pixel == 3
     options = {"colorspace": "RGB", "outcolorspace": "RGB"} if as_stored else {}
     samples = getattr(imagecodecs, codec)(encoded, **options)
+    if codec == "jpeg8_decode":
+        streams.check_jpeg(encoded, samples[-1, -1])
+    elif codec == "jpeg2k_decode":
+        streams.check_jpeg_2000(encoded)
     runner.set_option("planar_configuration", 0)
     runner.set_option("bits_allocated", 8 * samples.itemsize)
     return bytes(samples.tobytes())

@@ -50,8 +50,11 @@ class Header:
         """A value in the file's character set."""
         if (raw := self.raw(keyword)).isascii() and b"\x1b" not in raw:
             return raw.decode()
-        encodings = charset.convert_encodings(self.raw("SpecificCharacterSet").decode("latin-1").split("\\"))
-        return charset.decode_bytes(raw, encodings, {ord("^"), ord("=")})
+        names = self.raw("SpecificCharacterSet").decode("latin-1").split("\\")
+        try:
+            return charset.decode_bytes(raw, charset.convert_encodings(names), {ord("^"), ord("=")})
+        except LookupError, ValueError:  # one damaged character set must not cost a folder its list
+            return raw.decode("latin-1")
 
     def numbers(self, keyword: str) -> list[float]:
         """The numbers of a decimal or integer string; none if it is absent or malformed."""
@@ -79,6 +82,10 @@ class Header:
     def is_slide(self) -> bool:
         """Whether the file is part of a whole slide, so that its frames are tiles."""
         return self.text("SOPClassUID") == uid.VLWholeSlideMicroscopyImageStorage
+
+    def is_enhanced(self) -> bool:
+        """Whether the file keeps its geometry in functional groups, even for a single frame."""
+        return "Enhanced" in uid.UID(self.text("SOPClassUID"), validation_mode=0).name
 
     def holds_several(self) -> bool:
         """Whether the file has frames, or is a mosaic of slices."""

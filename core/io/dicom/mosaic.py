@@ -1,6 +1,7 @@
 """Siemens mosaics, which lay the slices of a volume side by side in one frame."""
 
 import math
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -59,7 +60,8 @@ def of(tags: Dataset) -> Mosaic | None:
 
 def _private(tags: Dataset) -> tuple[int, Array | None]:
     """The number of slices and the way that they run, from the CSA header or else the MR header."""
-    from nibabel.nicom import csareader
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # nibabel calls it experimental
+        from nibabel.nicom import csareader
 
     with suppress(Exception):  # anonymisers leave these in every state
         csa = csareader.get_csa_header(tags)

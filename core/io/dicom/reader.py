@@ -81,10 +81,11 @@ def _frame(tags: Dataset, frame: int) -> Image:
         padding = covered if padding is None else padding | covered
 
     spacing, detector, aspect = (pair(tags, name, frame) for name in _SPACINGS)
-    spacing = spacing or ultrasound_spacing(tags)
-    height, width = spacing or detector or aspect or (1, 1)
     uncorrected = word(tags, "Modality") in _PROJECTIONS and not word(tags, "PixelSpacingCalibrationType")
     inverted, notices = _polarity(photometric, word(tags, "PresentationLUTShape"))
+    if spacing is None and (spacing := ultrasound_spacing(tags)):
+        notices += ("The scale holds only in the picture of tissue, not on traces or margins.",)
+    height, width = spacing or detector or aspect or (1, 1)
     return replace(
         image,
         inverted=inverted,
@@ -106,38 +107,42 @@ def _grey(stored: Array, tags: Dataset, frame: int) -> Image:
     seen = values if padding is None else values[~padding]
     own = contrasts(tags, frame)
     windows = (*own, Window.spanning(seen)) if own else default_windows(seen)
-    return Image(values, windows, padding=padding, samples=None if values is stored else stored)
+    if values is stored or stored.dtype.kind == "f":
+        return Image(values, windows, padding=padding)
+    linear = None if tags.get("ModalityLUTSequence") else rescale(tags, frame)
+    return Image(values, windows, padding=padding, samples=stored, rescale=linear)
 
 
 def _colour(stored: Array, tags: Dataset, frame: int) -> Image:
     colour = stored if stored.ndim == 3 else apply_color_lut(stored, tags)[..., :3]
     white = 2 ** (tags.BitsStored if stored.ndim == 3 else 8 if colour.max() < 256 else 16) - 1
     values = without_false_colour(colour.astype(np.float32) if colour.itemsize > 2 else colour)
-    samples = stored if stored.ndim == 2 else None
+    samples = None
     holder = next(iter(tags.get("OpticalPathSequence") or ()), tags)
     if profile := holder.get("ICCProfile") if values.ndim == 3 else None:
         from core.io.pictures.colour import to_srgb
 
-        samples, values = stored, to_srgb(values, profile, white)
+        samples, values = values, to_srgb(values, profile, white)
     windows = (Window.between(0, white), *contrasts(tags, frame))
-    return Image(values, windows, samples=samples, profile=profile or None)
+    return Image(values, windows, samples=samples)
 
 
 def _stored(tags: Dataset, frame: int) -> Array:
     syntax = tags.file_meta.TransferSyntaxUID
     plugin = codecs.PLUGIN if syntax in codecs.CODECS else ""
     try:
-        decoder = get_decoder(syntax)
-        stored, _ = decoder.as_array(tags, index=frame, decoding_plugin=plugin)
-        if decoder.is_encapsulated and syntax != uid.RLELossless:
-            streams.check_whole(
-                get_frame(tags.PixelData, frame, number_of_frames=tags.NumberOfFrames), stored
-            )
+        stored, _ = get_decoder(syntax).as_array(tags, index=frame, decoding_plugin=plugin)
+        if syntax == uid.JPEGBaseline8Bit:
+            stream = get_frame(tags.PixelData, frame, number_of_frames=tags.NumberOfFrames)
+            streams.check_jpeg(stream, stored[-1, -1])
     except NotImplementedError as error:
         raise UnreadableImageError(f"this DICOM encoding is not supported: {syntax.name}") from error
     except (ValueError, RuntimeError) as error:
+        cause = (
+            str(error).rpartition("\n")[2].strip().removeprefix(f"{plugin}: ")
+        )  # pydicom lists its plug-ins first
         raise UnreadableImageError(
-            f"the DICOM pixel data ({syntax.name}) are cut off or damaged: {error}"
+            f"the DICOM pixel data are cut off or damaged ({cause}); their encoding is {syntax.name}"
         ) from error
     return stored.astype(stored.dtype.newbyteorder("="), copy=False)
 

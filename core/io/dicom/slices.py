@@ -8,9 +8,9 @@ from pydicom import Dataset
 from core.io.anatomy import Plane
 from core.io.dicom import mosaic
 from core.io.dicom.header import Header
+from core.io.dicom.stacks import Slice
 from core.io.dicom.tags import frame_count, frame_group, plane, text
 from core.io.limits import MAX_FRAMES
-from core.io.stacks import Slice
 
 _TRAITS = {
     "echo": "EchoNumbers",
@@ -35,7 +35,7 @@ _FRAME_TRAITS = {
 
 def slices_of(path: str, file: BinaryIO, header: Header) -> list[Slice]:
     """A file's pictures, at least one, without decoding any."""
-    if header.holds_several() and not header.is_slide():
+    if (header.holds_several() or header.is_enhanced()) and not header.is_slide():
         file.seek(0)
         return _frames(path, pydicom.dcmread(file, force=True, stop_before_pixels=True))
     place = Plane.of(

@@ -26,7 +26,7 @@ def from_samples(samples: Array, profile: bytes | None = None, inverted: bool = 
     if not profile:
         return Image(stored, (window,))
     values = without_false_colour(to_srgb(samples, profile, window.width))
-    return Image(values, (window,), samples=samples, profile=profile)
+    return Image(values, (window,), samples=samples)
 
 
 def from_pillow(picture: Pillow.Image) -> Image:

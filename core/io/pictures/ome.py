@@ -35,7 +35,7 @@ def colour_pages(tiff: Any, level: int = 0) -> list[Any]:
     # Bio-Formats writes a brightfield scan as three 8-bit channels that have neither name nor colour.
     if pages[0].dtype == "uint8" and not any(each.get("Name") or each.get("Color") for each in channels):
         colours = [0, 1, 2]
-    return [pages[colours.index(colour)] for colour in range(3)] if set(colours) == {0, 1, 2} else []
+    return [pages[colours.index(colour)].aspage() for colour in range(3)] if set(colours) == {0, 1, 2} else []
 
 
 def _pixels(tiff: Any) -> ElementTree.Element | None:

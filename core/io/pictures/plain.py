@@ -46,16 +46,14 @@ def _decode(content: bytes, plugin: str) -> Image:
             turned = upright(deep, picture.getexif().get(ExifTags.Base.Orientation, 1))
             image = from_samples(turned, picture.info.get("icc_profile"))
         else:
-            if plugin == "JPEG" and picture.format == "JPEG" and picture.mode != "CMYK":
-                corner = (picture.width - 1, picture.height - 1, *picture.size)
-                streams.check_whole(content, np.asarray(picture.crop(corner)))
+            if plugin == "JPEG":
+                streams.check_jpeg(content, np.array(picture.getpixel((-1, -1))))
+            elif plugin == "JPEG2000":
+                streams.check_jpeg_2000(content)
             ImageOps.exif_transpose(picture, in_place=True)
             image = from_pillow(picture)
-    return (
-        replace(image, derived=formats.EXPORTED)
-        if formats.is_marked(content[: formats.HEADER_BYTES])
-        else image
-    )
+    marked = formats.is_marked(content[: formats.HEADER_BYTES])
+    return replace(image, derived=formats.EXPORTED) if marked else image
 
 
 def _deep_colour(content: bytes, plugin: str, picture: Pillow.Image) -> Array | None:

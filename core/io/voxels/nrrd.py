@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 
 import nrrd
 import numpy as np
-from nrrd.reader import _determine_datatype
 
 from core.io import archives
 from core.io.voxels.block import Block, affine_of, beside, channels, stored_bytes, stream
@@ -30,7 +29,7 @@ def read_block(path: str) -> Block:
     with archives.open_file(path) as file:
         header = nrrd.read_header(file)
         start = file.tell()
-    sizes, sample = [int(size) for size in header["sizes"]], np.dtype(_determine_datatype(header))
+    sizes, sample = [int(size) for size in header["sizes"]], _sample(header)
     directions = header.get("space directions")
     if directions is None:
         spatial = [kind.lower() in _SPATIAL for kind in header.get("kinds", ["domain"] * len(sizes))]
@@ -60,6 +59,13 @@ def read_block(path: str) -> Block:
         start, skip = -stored_bytes(shape, sample), 0
     samples = partial(stream, path, start, _unpacking(header["encoding"].lower(), shape, sample), skip)
     return Block(shape, sample, affine, space in _TO_RAS and directions is not None, scaled, samples)
+
+
+def _sample(header: dict[str, Any]) -> np.dtype[Any]:
+    """pynrrd tells which of its many names means which type only by reading a voxel."""
+    one = {"type": header["type"], "encoding": "ascii", "dimension": 1, "sizes": np.array([1])}
+    sample: np.dtype[Any] = nrrd.read_data(one, io.BytesIO(b"0")).dtype
+    return sample.newbyteorder(">" if header.get("endian") == "big" else "<")
 
 
 def _unpacking(

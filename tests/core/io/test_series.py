@@ -125,8 +125,7 @@ def test_limits_are_refused_with_their_names(tmp_path, monkeypatch):
     tags = dcmread(save_dicom(tmp_path / "d", np.zeros((2000, 2000), np.uint8), bits=8))
     tags.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
     tags.save_as(tmp_path / "d")
-    for module in ("archives",):
-        monkeypatch.setattr(f"core.io.{module}.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 2**20)
     refused("deflated", (tmp_path / "d").read_bytes(), "inflates past")
     refused("bomb.zip", zipped("a.png", bytes(2**21)), "too large to read inside an archive")
     monkeypatch.setattr(archives, "MAX_MEMBERS", 0)

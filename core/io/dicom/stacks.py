@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from core.io.anatomy import Plane
 
-_SAME_DEPTH_MM = 0.01
+_SAME_DEPTH_MM = 0.02
+_SAME_DEPTH = 0.03
+"""As a share of the thickness. The volumes of one series are often rounded or registered apart."""
 
 
 class Slice(NamedTuple):
@@ -77,8 +79,9 @@ def _places(slices: Sequence[Slice]) -> list[int]:
         return [0] * len(slices)
     depths = [first.depth_mm(each.plane.position) for each in slices if each.plane]
     ranks, rank, last = {}, 0, min(depths)
+    tolerance = max(_SAME_DEPTH_MM, _SAME_DEPTH * (first.thickness_mm or 0))
     for depth in sorted(depths):
-        rank += depth - last > _SAME_DEPTH_MM
+        rank += depth - last > tolerance
         ranks[depth], last = rank, depth
     return [ranks[depth] for depth in depths]
 
