@@ -65,7 +65,7 @@ class _Adapter(HTTPAdapter):
                 f"{self._peer} redirects elsewhere, which is not followed; give its own address"
             )
         self.unclaimed_bytes = 0
-        response.iter_content = partial(self._bounded, response)  # type: ignore[method-assign, assignment]
+        response.iter_content = partial(self._bounded, response)  # type: ignore[method-assign]
         return response
 
     def _bounded(self, response: requests.Response, *arguments: Any, **options: Any) -> Iterator[bytes]:

@@ -44,7 +44,10 @@ class Study(msgspec.Struct, frozen=True):
         """Read a C-FIND identifier, a QIDO-RS match or an image's own header."""
         count = text_of(tags, "NumberOfStudyRelatedInstances")
         return cls(
-            *(text_of(tags, keyword) for keyword in RETURN_KEYS[:4]),
+            study_uid=text_of(tags, "StudyInstanceUID"),
+            patient_name=text_of(tags, "PatientName"),
+            patient_id=text_of(tags, "PatientID"),
+            issuer=text_of(tags, "IssuerOfPatientID"),
             birth_date=_iso_date(text_of(tags, "PatientBirthDate")),
             date=_iso_date(text_of(tags, "StudyDate")),
             time=":".join(re.findall(r"\d\d", text_of(tags, "StudyTime").partition(".")[0])),
@@ -173,7 +176,7 @@ def text_of(tags: Dataset, keyword: str) -> str:
 
 
 def _name_parts(name: str, fold: bool = True) -> list[str]:
-    return re.findall(r"[^\s,^]+", name.casefold() if fold else name)
+    return re.findall(r"[^\s,^=/]+", name.casefold() if fold else name)
 
 
 def _iso_date(text: str) -> str:

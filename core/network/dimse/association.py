@@ -107,7 +107,7 @@ def associated(
 
     def connected(event: evt.Event) -> None:
         opened.append(time.monotonic())
-        _keep_replies_for_requests(event.assoc)
+        keep_replies_for_requests(event.assoc)
         link = Link(event.assoc, causes.append)
         threading.Thread(target=link.close_when_cancelled, args=(stamp,), daemon=True).start()
 
@@ -140,7 +140,7 @@ def associated(
     association.release()
 
 
-def _keep_replies_for_requests(association: Association) -> None:
+def keep_replies_for_requests(association: Association) -> None:
     """On a busy machine, pynetdicom's idle loop can take a reply from under the request that waits for it.
 
     The loop alone asks without waiting, and no peer has anything to ask of us between our requests.

@@ -77,7 +77,8 @@ def listening(
     """Listen until the block ends, and yield the port. `refused` hears of each caller turned away."""
 
     def connected(event: evt.Event) -> None:
-        Link(event.assoc, lambda cause: refused(f"a connection from {event.address[0]} was dropped: {cause}"))
+        address = event.assoc.requestor.address
+        Link(event.assoc, lambda cause: refused(f"a connection from {address} was dropped: {cause}"))
 
     def report(event: evt.Event, reason: str) -> None:
         caller = event.assoc.requestor

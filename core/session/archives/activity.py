@@ -1,5 +1,6 @@
 """One request to an archive at a time, and the words for how it stands."""
 
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -58,7 +59,15 @@ class Activity:
 
     def fail(self, error: Exception) -> None:
         """Show why something could not be done."""
-        self._say(sentence(describe(error)), failed=True)
+        words = describe(error)
+        if re.match(r"\S*(@|://)", words):  # an address must not be given a capital
+            words = f"the archive {words}"
+        self._say(sentence(words), failed=True)
+
+    def clear(self) -> None:
+        """Give up any request, and forget what came of the last."""
+        self.cancel()
+        self._say("")
 
     def _start[T](self, status: str, work: Callable[[Stamp], T], done: Callable[[T], str]) -> None:
         """Begin a request in place of any other. `done` gives the words for its outcome."""

@@ -93,9 +93,8 @@ class Browser(Activity):
 
     def clear(self) -> None:
         """Forget the matches, and any request about them."""
-        self.cancel()
+        super().clear()
         self._peer, self.studies = None, []
-        self._say("")
         self._announce()
 
     def retrieve(self, rows: Sequence[int]) -> None:
@@ -134,6 +133,7 @@ class Browser(Activity):
             if retrieved_folder().exists():
                 shutil.rmtree(retrieved_folder())
 
+        self._expected = 0
         self._start("Deleting…", delete, lambda _: "The retrieved copies have been deleted.")
 
     def poll(self) -> None:

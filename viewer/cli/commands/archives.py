@@ -90,6 +90,7 @@ def _signed_in(peer: Peer, options: Namespace) -> tuple[Peer, str]:
 
 
 def _details(peer: Peer) -> str:
+    notes: list[object]
     if isinstance(peer, DimsePeer):
         notes = [
             f"as {peer.own_title}",

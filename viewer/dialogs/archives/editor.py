@@ -104,6 +104,7 @@ class ArchiveEditor(QDialog):
         return form
 
     def _show_rows(self) -> None:
+        self.setup.clear()  # a test of other settings says nothing of these
         form = self._form()
         for name, field in self.fields.items():
             self._rows.setRowVisible(field, _ROWS[name][2](form))
@@ -129,9 +130,7 @@ class ArchivePicker(QWidget):
         self.box.setPlaceholderText("No archive is saved yet")
         self.box.setAccessibleName("Archive")
         self.add = button("Add…", lambda: self._edit(Form()))
-        self.edit = button(
-            "Edit…", lambda: self.peer and self._edit(Form.of(self.box.currentText(), self.peer))
-        )
+        self.edit = button("Edit…", self._edit_chosen)
         self.setLayout(
             theme.row(theme.label("Archive", wrap=False), self.box, self.add, self.edit, stretch=1)
         )
@@ -156,6 +155,10 @@ class ArchivePicker(QWidget):
         self.edit.setEnabled(self.peer is not None)
         if self.peer != before:
             self.chosen.emit()
+
+    def _edit_chosen(self) -> None:
+        if self.peer is not None:
+            self._edit(Form.of(self.box.currentText(), self.peer))
 
     def _edit(self, form: Form) -> None:
         editor = ArchiveEditor(self, form)

@@ -16,8 +16,8 @@ _FIELDS = {
     "Name": "Family name first",
     "Patient id": "",
     "Accession": "",
-    "From": "2027-01-31",
-    "To": "2027-01-31",
+    "From": "YYYY-MM-DD",
+    "To": "YYYY-MM-DD",
     "Modality": "CR, DX or MR",
 }
 _WIDEST_COLUMN = 260
@@ -34,7 +34,9 @@ class SearchDialog(QDialog):
         self.fields = {name: QLineEdit(placeholderText=hint) for name, hint in _FIELDS.items()}
         self.search, self.retrieve = button("Search", self._search), button("Retrieve", self._retrieve)
         self.delete = button("Delete retrieved copies…", self._delete)
-        self.matches = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, allColumnsShowFocus=True)
+        self.matches = QTreeWidget()
+        self.matches.setRootIsDecorated(False)
+        self.matches.setAllColumnsShowFocus(True)
         self.matches.setHeaderLabels(COLUMNS)
         self.matches.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.matches.setAccessibleName("Studies")

@@ -24,7 +24,7 @@ class SendDialog(QDialog):
         self.setWindowTitle("Send to an archive")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.sending, self.picker, self.status = sending, ArchivePicker(sending.fail), StatusLine(sending)
-        self.send = button("Send", lambda: self.picker.peer and sending.send(self.picker.peer))
+        self.send = button("Send", self._send)
         self._close = button("Close", self.reject)
         note = theme.label("What an archive has stored cannot be taken back from here.", "small")
         buttons = theme.row(QWidget(), self._close, self.send)
@@ -35,6 +35,10 @@ class SendDialog(QDialog):
         sending.changed.connect(self._enable)
         self.picker.reload()
         self._enable()
+
+    def _send(self) -> None:
+        if self.picker.peer is not None:
+            self.sending.send(self.picker.peer)
 
     def _enable(self) -> None:
         due = not self.sending.busy and not self.sending.sent
