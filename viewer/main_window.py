@@ -27,7 +27,7 @@ from viewer.dialogs.common import confirm, show_shortcuts
 from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
 from viewer.panels.reading import ReadingPanel
-from viewer.panels.series import SurveyPanel
+from viewer.panels.series import SeriesPanel
 from viewer.panels.tags import TagPanel
 from viewer.panels.worklist import WorklistPanel
 from viewer.settings import Settings
@@ -86,21 +86,20 @@ class MainWindow(QMainWindow):
 
     def _add_panels(self) -> None:
         session, panels = self.session, self.shell.panels
-        self.survey = SurveyPanel(session.reviews)
-        self.opinions = OpinionPanel(session.opinions, self.survey)
+        self.series = SeriesPanel(session.series_analysis)
+        self.opinions = OpinionPanel(session.opinions, self.series)
         self.measurements, self.tags = MeasurementPanel(session.main), TagPanel(session.main)
         panels.add(self.opinions, "Opinion", "F2")
         panels.add(self.measurements, "Measure", "F3")
         panels.add(self.tags, "Tags", "F4")
-        self.survey.slice_chosen.connect(lambda index: self.navigator.go_to(self.navigator.number, index))
+        self.series.slice_chosen.connect(lambda index: self.navigator.go_to(self.navigator.number, index))
         self.images.measuring.connect(partial(panels.show, self.measurements))
         self.images.activated.connect(lambda: self.measurements.follow(self.images.active.viewport))
-        session.reviews.changed.connect(self._show_survey)
-
-    def _show_survey(self) -> None:
-        for pane in self.grid.panes:
-            pane.canvas.survey = self.session.reviews.survey
-        self.state.marks_changed.emit()
+        self.opinions.heat_map_chosen.connect(self.images.toggle_heat_map)
+        self.shell.escapes.append(self.images.leave_heat_map)
+        self.shell.menus.add(
+            "View", "Next finding's heat map", lambda: self.images.step_heat_map(self.opinions.heat_maps), "Z"
+        )
 
     def _add_features(self) -> None:
         session, shell = self.session, self.shell

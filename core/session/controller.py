@@ -6,6 +6,7 @@ from psygnal import Signal
 
 from core.inference.store import ModelStore
 from core.io.series import Series, Source
+from core.session.analyzer import Analyzer
 from core.session.batch_scoring import BatchScoring
 from core.session.exports import Exports
 from core.session.image_cache import ImageCache
@@ -14,7 +15,7 @@ from core.session.open_image import OpenImage
 from core.session.opinions import Opinions
 from core.session.privacy import Privacy
 from core.session.recorder import Recorder
-from core.session.reviews import Reviews
+from core.session.series_analysis import SeriesAnalysis
 from core.session.viewport import Viewport
 from core.support.jobs import Priority, Workers
 from core.tasks import all_kinds
@@ -47,14 +48,15 @@ class Session:
         self.privacy, self.recorder = Privacy(), Recorder(self.workers, self._review)
         self.notices = Notices(self.recorder)
         self.exports = Exports(self.workers, self.recorder, self.notices, self.privacy)
+        self.analyzer = analyzer = Analyzer(store, self.recorder, task)
         self.main, self.prior = (
-            Viewport(self.workers, self.image_cache, self.recorder, self.privacy) for _ in range(2)
+            Viewport(self.workers, self.image_cache, analyzer, self.recorder, self.privacy) for _ in range(2)
         )
-        self.events, self.main.task = self.main.events, task
-        self.opinions = Opinions(self.main, store, self.workers, self.recorder, all_members)
-        self.reviews = Reviews(self.main, store, self.workers)
+        self.events = self.main.events
+        self.opinions = Opinions(self.main, analyzer, self.workers, self.recorder, all_members)
+        self.series_analysis = SeriesAnalysis(self.main, analyzer, self.workers, self.recorder)
         self.batch_scoring = BatchScoring(store, self.workers, self.list_changed.emit)
-        self.opinions.confirmed.connect(self.list_changed.emit)
+        self.recorder.organ_named.connect(self.list_changed.emit)
         self.privacy.changed.connect(self._warn_of_burnt_in_text)
         for viewport in (self.main, self.prior):
             viewport.events.marked.connect(partial(self._share_marks, viewport))
@@ -70,13 +72,13 @@ class Session:
         return self.main.image
 
     def must_confirm(self, task: Task, path: str) -> bool:
-        """Being replaced by `opinions.must_confirm`."""
-        return self.opinions.must_confirm(task, path)
+        """Being replaced by `analyzer.analyze`."""
+        return bool(task.confirmation) and task is not self.task and not self.recorder.organ(Source(path))
 
     @property
     def task(self) -> Task | None:
         """The task that the user chose, or None while images are recognised."""
-        return self.main.task
+        return self.analyzer.task
 
     def open(self, series: Series | None, index: int = 0) -> None:
         """Drop everything about the open image and start on another."""
@@ -118,9 +120,11 @@ class Session:
 
     def choose_task(self, task: Task | None) -> None:
         """Overrule recognition for the open image and the list, or with None return to it."""
-        self.main.task = self.prior.task = task
-        self.reviews.clear()
-        self.main.reopen(forced=False)
+        self.analyzer.task = task
+        self.series_analysis.forget()
+        if (image := self.current) is not None:
+            self.open(image.series, image.index)
+        self.prior.reopen()
         self.tasks_changed.emit()
         self.task_chosen.emit()
 
@@ -142,6 +146,7 @@ class Session:
         """Cancel what is queued and wait for what is running."""
         self.main.stamp.cancel()
         self.prior.stamp.cancel()
+        self.series_analysis.forget()
         self.batch_scoring.cancel()
         self.workers.shut_down()
 

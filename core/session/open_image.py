@@ -1,14 +1,15 @@
 """What is known so far about the image on screen."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from core.analysis import Result
 from core.annotations.markup import Mark, Markup
 from core.annotations.measurements import Group
 from core.annotations.rulers import Scale, caption
-from core.inference.opinion import MemberOpinion, Opinion
+from core.inference.opinion import MemberOpinion, Opinion, by_urgency
 from core.io import Image
 from core.io.series import Series, Source
 from core.processing.methods import geometry
@@ -44,8 +45,24 @@ class Drawn:
 class ModelOutput:
     """What the models have said so far."""
 
-    members: dict[Member, MemberOpinion] = field(default_factory=dict)
+    members: dict[tuple[Task, Member], MemberOpinion] = field(default_factory=dict)
     opinions: dict[Task, Opinion] = field(default_factory=dict)
+    overall: Result | None = None
+
+    def take(self, tasks: Sequence[Task], result: Result) -> None:
+        """Keep the picture's result."""
+        self.opinions = _by_task(tasks, result)
+
+
+def _shows_evidence(step: Step) -> bool:
+    return any(isinstance(each, Supplied) and each.source == "heat" for each in (step, *step.inputs))
+
+
+def _by_task(tasks: Sequence[Task], result: Result) -> dict[Task, Opinion]:
+    """A refusal or an error of the whole picture stands for every task."""
+    named = {each.task.name: each for each in result.opinions if each.task}
+    reason = result.opinions[0].reason
+    return {task: named.get(task.name) or Opinion(task, result.opinions[0].status, reason) for task in tasks}
 
 
 @dataclass(eq=False)
@@ -60,8 +77,10 @@ class OpenImage:
         Why the file could not be read, or why its kind could not be checked.
     tasks
         The tasks that apply, or would if the image were not refused. None until that is known.
+    forced
+        The task that scores the image in spite of the `objection`.
     question
-        What the user must confirm before the models answer, and `declined` if they said no.
+        The task whose organ the user must confirm before its models answer, and `declined` if they said no.
     unblinded
         The models' output whether or not it may be seen. No widget reads it.
     views
@@ -82,8 +101,8 @@ class OpenImage:
     error: str | None = None
     tasks: tuple[Task, ...] | None = None
     objection: str | None = None
-    forced: bool = False
-    question: str | None = None
+    forced: Task | None = None
+    question: Task | None = None
     declined: bool = False
     unblinded: ModelOutput = field(default_factory=ModelOutput)
     views: dict[str, Drawn | str | None] = field(default_factory=dict)
@@ -154,14 +173,25 @@ class OpenImage:
         return self.loaded.graphics if self.loaded and not self.privacy.hide_identity else None
 
     @property
-    def opinions(self) -> Mapping[Task, Opinion]:
-        """The ensembles' opinions that have arrived and may be seen."""
-        return {} if self.blinded else self.unblinded.opinions
+    def overall(self) -> Result | None:
+        """The result of the whole series or of the slide's region, or its progress, if it may be seen."""
+        return None if self.blinded else self.unblinded.overall
 
     @property
-    def members(self) -> Mapping[Member, MemberOpinion]:
-        """The members' opinions that have arrived and may be seen."""
-        return {} if self.blinded else self.unblinded.members
+    def opinions(self) -> Mapping[Task, Opinion]:
+        """The ensembles' opinions that have arrived and may be seen.
+
+        A series' result knows a slice's neighbours, so what it says of the slice overrules the picture's own.
+        """
+        overall = self.overall if len(self.series.sources) > 1 and not self.forced else None
+        if overall and overall.complete and (part := overall.parts.get(self.index)) and part.complete:
+            return _by_task(self.asked, part)
+        return {} if self.blinded else self.unblinded.opinions
+
+    def members_of(self, task: Task) -> list[MemberOpinion]:
+        """The opinions of a task's members that have arrived and may be seen."""
+        members = {} if self.blinded else self.unblinded.members
+        return [members[task, each] for each in task.members if (task, each) in members]
 
     def answered(self, task: Task) -> bool:
         """Whether a task's opinion has arrived, even if it is hidden."""
@@ -191,15 +221,23 @@ class OpenImage:
         return self._captions.get((mark, scale), partial(caption, mark, self.image, scale))
 
     def steps(self) -> dict[str, Step]:
-        """The views on offer, by key. A second task's namesakes are prefixed with its name."""
+        """The views on offer, by key. A second task's namesakes are prefixed with its name.
+
+        So is every task's heat map, since `heatmap` is that of the most urgent opinion.
+        """
         steps = dict(views_of(None))
         for task in self.accepted:
             for name, step in views_of(task).items():
-                is_heat = isinstance(step, Supplied) and step.source == "heat"
-                if (is_heat and task not in self.asked) or (self.blinded and step.from_model):
-                    continue
-                differs = name in steps and (is_heat or name.startswith("input-"))
-                steps.setdefault(f"{task.name}/{name}" if differs else name, step)
+                if not (self.blinded and step.from_model) and not _shows_evidence(step):
+                    differs = name in steps and name.startswith("input-")
+                    steps.setdefault(f"{task.name}/{name}" if differs else name, step)
+        for opinion in by_urgency(() if self.blinded else self.unblinded.opinions.values()):
+            if opinion.task is not None and opinion.probabilities is not None:
+                own = views_of(opinion.task)
+                steps.setdefault("heatmap", own["heatmap"])
+                steps[f"{opinion.task.name}/heatmap"] = own["heatmap"]
+                names = (f"heatmap-{label}" for label in opinion.probabilities)
+                steps |= {name: own[name] for name in names if name in own}
         return steps | self.experiments
 
     @property

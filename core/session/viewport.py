@@ -7,6 +7,7 @@ from typing import Any
 
 from psygnal import Signal, SignalInstance
 
+from core.analysis import Request
 from core.annotations.markup import Corrections, Markup
 from core.annotations.measurements import corrected_stages, measure_all
 from core.inference.pipeline import Inference
@@ -15,6 +16,7 @@ from core.processing.steps import Step
 from core.rendering.catalogue import OUTLINE_VIEWS, views_of
 from core.rendering.layers import draw
 from core.rendering.tiles import Tile, TiledPyramid
+from core.session.analyzer import Analyzer, Triage
 from core.session.image_cache import ImageCache, Loaded
 from core.session.open_image import OVERLAY_SIDE, Drawn, OpenImage
 from core.session.privacy import Privacy
@@ -52,24 +54,21 @@ class Viewport:
 
     Attributes
     ----------
-    task
-        The task that the user chose, which overrules recognition.
     stamp
         Cancelled when another image takes the place.
     """
 
-    def __init__(self, workers: Workers, cache: ImageCache, recorder: Recorder, privacy: Privacy) -> None:
+    def __init__(self, workers: Workers, cache: ImageCache, analyzer: Analyzer, recorder: Recorder, privacy: Privacy) -> None:
         self._workers, self._cache, self._recorder, self._privacy = workers, cache, recorder, privacy
-        self.events = ImageEvents()
+        self.analyzer, self.events = analyzer, ImageEvents()
         self.image: OpenImage | None = None
-        self.task: Task | None = None
-        self.triaged: Callable[[OpenImage], None] = lambda image: None
+        self.triaged: Callable[[OpenImage, Request], None] = lambda image, request: None
         """Completes a recognised image before any listener hears of it."""
         self.stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()
         self._was_blinded = False
         privacy.changed.connect(self.events.recorded.emit)
 
-    def open(self, series: Series | None, index: int = 0, forced: bool = False) -> None:
+    def open(self, series: Series | None, index: int = 0, forced: Task | None = None) -> None:
         """Drop everything about the present image and start on another."""
         self.stamp.cancel()
         self.stamp, self._outlining = (stamp := Stamp()), Stamp(stamp)
@@ -87,10 +86,10 @@ class Viewport:
         load = partial(self._cache.load, image.source)
         self._workers.submit(stamp, Priority.IMAGE, load, partial(self._loaded, image), failed)
 
-    def reopen(self, forced: bool | None = None) -> None:
+    def reopen(self) -> None:
         """Start afresh on the present image."""
         if (image := self.image) is not None:
-            self.open(image.series, image.index, image.forced if forced is None else forced)
+            self.open(image.series, image.index, image.forced)
 
     def edit(self, change: Callable[[Markup], None]) -> None:
         """Change the image's marks, store them, and bring what depends on them up to date."""
@@ -176,15 +175,17 @@ class Viewport:
         )
 
     def _loaded(self, image: OpenImage, loaded: Loaded, pause: float = 0) -> None:
-        stamp, task = self.stamp, self.task
+        stamp = self.stamp
 
-        def triage() -> Any:
+        def triage() -> Triage | None:
             time.sleep(pause)
-            return None if stamp.cancelled else loaded.inference.triage(task)
+            if stamp.cancelled:
+                return None
+            return self.analyzer.triage(loaded.inference, image.source, loaded.key, image.forced)
 
-        def keep(outcome: tuple[tuple[Task, ...], str | None]) -> None:
-            image.tasks, image.objection = outcome
-            self.triaged(image)
+        def keep(found: Triage) -> None:
+            image.tasks, image.objection, image.question = found.tasks, found.objection, found.question
+            self.triaged(image, found.request)
             self._recorder.review(image)
             self._was_blinded = image.blinded
 

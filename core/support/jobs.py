@@ -46,9 +46,8 @@ def in_a_process[R](work: Callable[[], R]) -> R:
 class Priority(IntEnum):
     """The order in which waiting jobs start: the picture, then the answer, then the rest."""
 
-    STORE, STOP, IMAGE, VIEW, PREFETCH, TRIAGE, LISTING, ENSEMBLE, RESULT, OTHER_MEMBER, BACKGROUND = range(
-        11
-    )
+    STORE, STOP, IMAGE, VIEW, PREFETCH, TRIAGE, LISTING = range(7)
+    ENSEMBLE, RESULT, OTHER_MEMBER, SERIES, BACKGROUND = range(7, 12)
 
 
 class Stamp:
@@ -85,7 +84,8 @@ class Workers:
     """Runs jobs on threads, the most urgent first. Pictures have a thread that no model can hold up.
 
     So has reading ahead, which drawing would starve while the user scrolls. The store has one too, so
-    its jobs run in the order given, and all of them run before a shutdown.
+    its jobs run in the order given, and all of them run before a shutdown. The last is for
+    a whole series or slide, which can take minutes.
 
     Outcomes wait until their owner calls `deliver` on its own thread, and the stamp is checked
     again there, so a result for one image can never reach the screen beside another.
@@ -94,15 +94,16 @@ class Workers:
     def __init__(self, threads: int = min(max(CORES, 2), 4)) -> None:
         self.wake: Callable[[], None] = lambda: None
         """Called on a worker thread when there is something to deliver."""
-        store, pictures, ahead, self._models = (queue.PriorityQueue[_Job]() for _ in range(4))
-        self._lanes = [store, pictures, ahead] + [self._models] * threads
+        store, pictures, ahead, self._series, self._models = (queue.PriorityQueue[_Job]() for _ in range(5))
+        self._lanes = [store, pictures, ahead, self._series] + [self._models] * threads
         self._own_lane = {
             Priority.STORE: store,
             Priority.IMAGE: pictures,
             Priority.VIEW: pictures,
             Priority.PREFETCH: ahead,
+            Priority.SERIES: self._series,
         }
-        self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any]] = deque()
+        self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any, bool]] = deque()
         self._numbers = itertools.count()
         self._open = 0
         self._threads = [
@@ -128,6 +129,11 @@ class Workers:
         lane = self._own_lane.get(priority, self._models)
         lane.put(_Job(priority, next(self._numbers), stamp, work, done, failed))
 
+    def post[T](self, stamp: Stamp, receiver: Callable[[T], None], progress: T) -> None:
+        """From within a running job, have something delivered before its outcome."""
+        self._outcomes.append((stamp, receiver, progress, False))
+        self.wake()
+
     @property
     def idle(self) -> bool:
         """Whether every job has ended and been delivered."""
@@ -138,8 +144,8 @@ class Workers:
         for _ in range(len(self._outcomes)):
             if not self._outcomes:  # a receiver ran an event loop, or shut us down
                 break
-            stamp, receiver, outcome = self._outcomes.popleft()
-            self._open -= 1
+            stamp, receiver, outcome, last = self._outcomes.popleft()
+            self._open -= last
             try:
                 if receiver is not None and not stamp.cancelled:
                     receiver(outcome)
@@ -159,7 +165,7 @@ class Workers:
     def _serve(self, lane: queue.PriorityQueue[_Job]) -> None:
         if sys.platform == "linux":
             # On Linux this holds for the one thread: a frame gets a core first, then a picture, then a model.
-            os.nice(8 if lane is self._models else 5)
+            os.nice(12 if lane is self._series else 8 if lane is self._models else 5)
         while self._run(lane.get()):
             self.wake()
 
@@ -167,9 +173,9 @@ class Workers:
         if job.work is None:
             return False
         try:
-            self._outcomes.append((job.stamp, job.done, None if job.stamp.cancelled else job.work()))
+            self._outcomes.append((job.stamp, job.done, None if job.stamp.cancelled else job.work(), True))
         except Exception as error:
-            self._outcomes.append((job.stamp, job.failed or _raise, error))
+            self._outcomes.append((job.stamp, job.failed or _raise, error, True))
         return True
 
 

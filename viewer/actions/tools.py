@@ -38,11 +38,12 @@ class ToolActions:
 
     def choose(self, tool: str) -> None:
         """Give the left button a job."""
+        was = self._state.tool
         self._state.use_tool(tool)
         self.choices[tool].setChecked(True)
         self._notices.hint(TOOLS[tool].hint)
-        if tool in STROKES:
-            self._area.ensure_shown("segmentation")
+        if tool in STROKES or was in STROKES:
+            self._area.show_outlines(tool in STROKES)
 
     def _escape(self) -> bool:
         """Drop the unfinished mark, or else leave the tool."""

@@ -6,7 +6,6 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 
-from core.analysis.survey import Survey
 from core.io.display import to_display
 from core.processing.methods import contrast
 from core.rendering.layers import blend
@@ -34,7 +33,6 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._graphics: object = None
         self.opened: OpenImage | None = None
         self.drawn: Drawn | None = None
-        self.survey: Survey | None = None
         self.message, self._stale = "", True
         self.other: Canvas | None = None
         self.blend, self.wipe = "", 0.5
@@ -114,7 +112,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             painter.drawText(self.rect().adjusted(6, 0, -6, 0), flags, self.message)
         elif self.aligned:
             overlays = Overlays(painter, QRectF(self.rect()), self.placement(), self.state, self.opened)
-            overlays.draw(self.leading, self.survey, cursor=not self.underMouse())
+            overlays.draw(self.leading, cursor=not self.underMouse())
         if self._framed:
             painter.setPen(pg.mkPen(theme.CALM, width=2))
             painter.drawRect(self.rect().adjusted(1, 1, -1, -1))

@@ -1,5 +1,6 @@
 """The middle of the window: the panes and any prior, or words in their place."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -34,6 +35,7 @@ class ImageArea(QWidget):
         )
         self.message, self._centre = theme.label(role="welcome"), QStackedWidget()
         self._on_prior, self._problem = False, ""
+        self._series: object = None
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._centre.addWidget(self.message)
         self._centre.addWidget(self.grid)
@@ -47,7 +49,7 @@ class ImageArea(QWidget):
             source.region_drawn.connect(partial(self._measure, viewport))
         opened.events.connect_state(self._refresh)
         prior.events.opened.connect(self._refresh)
-        opened.events.opened.connect(self._activate)
+        opened.events.opened.connect(self._follow_series)
         self._refresh()
 
     @property
@@ -62,17 +64,38 @@ class ImageArea(QWidget):
         else:
             self.grid.step_view(by)
 
-    def ensure_shown(self, view: str) -> None:
-        """Put a view where the user can work on it, on both sides."""
-        self.grid.ensure_shown(view)
-        if self._prior.image is not None:
-            self.comparison.pane.picked = view
-            self.comparison.pane.refresh()
+    def show_outlines(self, shown: bool) -> None:
+        """Put the segmentation where the user can correct it, on both sides; or put back what was there."""
+        large = [pane.picked for pane in self.grid.shown if not pane.canvas.small]
+        self.grid.borrow("segmentation" if shown and "segmentation" not in large else None)
+        self.comparison.pane.borrowed = "segmentation" if shown else None
+        self.comparison.pane.refresh()
+
+    def toggle_heat_map(self, view: str) -> None:
+        """Show a heat map in the first pane until another series is opened, or take it away again."""
+        self.grid.borrow(None if view == self.grid.shown[0].borrowed else view)
+
+    def step_heat_map(self, views: Sequence[str]) -> None:
+        """Show the next of some heat maps, and after the last the image again."""
+        order, now = [*views, None], self.grid.shown[0].borrowed
+        self.grid.borrow(order[order.index(now) + 1] if now in views else order[0])
+
+    def leave_heat_map(self) -> bool:
+        """Take any heat map out of the first pane, and give whether there was one."""
+        if showing := "heatmap" in (self.grid.shown[0].borrowed or ""):
+            self.grid.borrow(None)
+        return showing
 
     def explain_nothing(self, problem: str) -> None:
         """Say why no image is open, or with no words how to open one."""
         self._problem = problem
         self._refresh()
+
+    def _follow_series(self) -> None:
+        self._activate()
+        if (series := self._opened.image and self._opened.image.series) is not self._series:
+            self._series = series
+            self.leave_heat_map()
 
     def _press(self, on_prior: bool) -> None:
         self.setFocus()  # or the next keys would go on into a text box

@@ -5,31 +5,18 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QTransform
 
-from core.analysis.survey import Survey
 from core.annotations.markup import STROKES, Mark
 from core.io import Image, anatomy
 from core.processing.methods import geometry
 from core.session.open_image import OpenImage
 from core.support.types import Array
+from viewer.canvas.class_map import draw_class_map
 from viewer.canvas.marks import draw_mark
 from viewer.canvas.pen import Align, Pen
 from viewer.canvas.view_state import ViewState
 from viewer.widgets import theme
 
 _OVERVIEW_PIXELS = 130
-
-
-def finding_colour(survey: Survey, label: str | None) -> str:
-    """A finding's colour on a class map; grey for an uncertain field."""
-    names = [finding.name for finding in survey.task.findings]
-    palette = ("#0072b2", "#009e73", "#f0e442", "#cc79a7", "#56b4e9")
-    return (
-        "#d55e00"
-        if label == names[-1]
-        else palette[names.index(label) % len(palette)]
-        if label
-        else theme.MUTED
-    )
 
 
 class Overlays(Pen):
@@ -41,14 +28,14 @@ class Overlays(Pen):
         super().__init__(painter, pane, placement)
         self._state, self._opened = state, opened
 
-    def draw(self, leading: bool, survey: Survey | None, cursor: bool) -> None:
+    def draw(self, leading: bool, cursor: bool) -> None:
         """The warning that the picture is turned shows even when overlays are hidden."""
         state, opened, image = self._state, self._opened, self._opened.image
         if image is None:
             return
         if state.overlays:
-            if survey is not None and not opened.blinded:
-                self._class_map(survey)
+            if opened.overall is not None:
+                draw_class_map(self, opened.overall, state.opacity)
             if opened.region is not geometry.WHOLE:
                 self._box(opened.region, theme.SERIOUS)
             for mark in opened.markup.marks:
@@ -137,21 +124,3 @@ class Overlays(Pen):
                 closed=True,
             )
 
-    def _class_map(self, survey: Survey) -> None:
-        if (fields := survey.fields) is None:
-            return
-        cells = QImage(*fields.shape[::-1], QImage.Format.Format_ARGB32)
-        cells.fill(0)
-        for index, opinion in survey.opinions.items():
-            if opinion.finding:
-                row, column = fields.cells[index]
-                cells.setPixelColor(
-                    column,
-                    row,
-                    QColor(finding_colour(survey, opinion.finding.name if opinion.status == "ok" else None)),
-                )
-        self.painter.save()
-        self.painter.setOpacity(0.6 * self._state.opacity)
-        self.painter.setTransform(QTransform(*self.placement.T.ravel()), True)
-        self.painter.drawImage(QRectF(*fields.box[1::-1], *(fields.box[2:] - fields.box[:2])[::-1]), cells)
-        self.painter.restore()

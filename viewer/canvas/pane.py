@@ -41,6 +41,8 @@ class Pane(QWidget):
         self.setLayout(theme.column(self.heading, self.canvas, self.legend, spacing=0))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._offered: dict[str, Step] = {}
+        self.borrowed: str | None = None
+        """A view that shows for the moment in place of the picked one."""
         self.needed = False
         """Whether another pane shows this one's view, so that it must be drawn even while hidden."""
 
@@ -60,10 +62,12 @@ class Pane(QWidget):
             self.canvas.display(None)
             return
         steps = image.steps()
-        awaited = image.tasks is None or self.picked.startswith("lab-")
+        wanted = self.borrowed or self.picked
+        scoring = "heatmap" in wanted and not image.blinded and not all(map(image.answered, image.asked))
+        awaited = image.tasks is None or scoring or wanted.startswith("lab-")
         # A small pane says why its view is missing. The first pane shows the film instead.
-        explained = self.picked in DEFAULT_VIEWS and self._default != ORIGINAL.name
-        key = self.picked if self.picked in steps or awaited or explained else self._default
+        explained = wanted in DEFAULT_VIEWS and self._default != ORIGINAL.name
+        key = wanted if wanted in steps or awaited or explained else self._default
         self._offer(steps, key)
         step = steps.get(key)
         if step is not ORIGINAL:
@@ -84,8 +88,10 @@ class Pane(QWidget):
             self._offered = steps
             self.picker.clear()
             if key not in steps:
-                self.picker.addItem(DEFAULT_VIEWS.get(key, key), key)
+                self.picker.addItem(DEFAULT_VIEWS.get(key, "…"), key)
             for name, each in steps.items():
+                if name != key and name.endswith("/heatmap") and each is steps["heatmap"]:
+                    continue
                 task, _, _ = name.rpartition("/")
                 self.picker.addItem(
                     f"{each.title} ({task})" if task and name.count("input-") else each.title, name
@@ -100,7 +106,7 @@ class Pane(QWidget):
         )
 
     def _pick(self) -> None:
-        self.picked = self.picker.currentData()
+        self.picked, self.borrowed = self.picker.currentData(), None
         self.refresh()
         self.chosen.emit()
 

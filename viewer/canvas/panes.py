@@ -49,7 +49,8 @@ class PaneGrid(QWidget):
             pane.gestures.region_drawn.connect(self.region_drawn)
             pane.gestures.pressed.connect(self.pressed)
         viewport.events.connect_state(self._follow)
-        viewport.events.view_drawn.connect(self.refresh)
+        for signal in (viewport.events.view_drawn, viewport.events.opinion_given):
+            signal.connect(self.refresh)
         self.restore()
 
     @property
@@ -92,15 +93,11 @@ class PaneGrid(QWidget):
         """Go through the views of the pane under the mouse, or else of the first."""
         theme.step_choice(next((pane for pane in self.shown if pane.underMouse()), self.shown[0]).picker, by)
 
-    def ensure_shown(self, view: str) -> None:
-        """Put a view where the user can work on it, unless it is there. That is no choice to remember."""
-        large = [pane for pane in self.shown if not pane.canvas.small]
-        if view not in [pane.picked for pane in large]:
-            for pane in self.panes:
-                if pane.picked == view:
-                    pane.picked = large[-1].picked
-            large[-1].picked = view
-            self.refresh()
+    def borrow(self, view: str | None) -> None:
+        """Show a view in the first pane for the moment, or with None give the pane back."""
+        for pane in self.panes:
+            pane.borrowed = view if pane is self.shown[0] else None
+        self.refresh()
 
     def make_room(self, single: bool) -> None:
         """Show only the first pane while a prior is beside it, and then go back."""
@@ -138,7 +135,7 @@ class PaneGrid(QWidget):
 
     def _swap_in(self, pane: Pane) -> None:
         large = self.panes[0]
-        large.picked, pane.picked = pane.picked, large.picked
+        large.picked, pane.picked, large.borrowed = pane.picked, large.picked, None
         self._remember()
         self.refresh()
 
@@ -165,6 +162,7 @@ class PaneGrid(QWidget):
             cells = [(*divmod(number, len(widths)), 1, 1) for number in range(len(shown))]
         for pane in self.panes:
             self._grid.removeWidget(pane)
+            pane.borrowed = None
             if pane in shown:
                 self._grid.addWidget(pane, *cells[shown.index(pane)])
             pane.setVisible(pane in shown)

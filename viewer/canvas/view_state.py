@@ -53,7 +53,7 @@ class ViewState(QObject):
         self.reset()
         viewport.events.connect_state(self._follow_image)
         viewport.events.tile_read.connect(self.changed.emit)
-        for signal in (viewport.events.marked, viewport.events.measured):
+        for signal in (viewport.events.marked, viewport.events.measured, viewport.events.opinion_given):
             signal.connect(self.marks_changed.emit)
 
     def _follow_image(self) -> None:

@@ -96,7 +96,7 @@ class LabMenus(QWidget):
         menu.addAction(text.replace("&", "&&"), attempt).setEnabled(enabled)
 
     def _chains(self, menu: QMenu) -> None:
-        general, own = views_of(None), self._lab.viewport.task
+        general, own = views_of(None), self._lab.viewport.analyzer.task
         for task in dict.fromkeys((None, *all_tasks(), own)):
             part = menu if task is None else QMenu(task.title, menu)
             for name, step in views_of(task).items():

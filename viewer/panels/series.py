@@ -8,115 +8,115 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QInputDialog, QLabel, QProgressBar, QPushButton
 
-from core.analysis.survey import Survey
+from core.analysis import Result
+from core.analysis.slides import SlideMap
 from core.processing.methods import geometry
-from core.session.reviews import Reviews, slide_task
-from core.support.errors import UsageError, sentence
-from viewer.canvas.overlays import finding_colour
+from core.session.findings import FindingLine
+from core.session.series_analysis import SeriesAnalysis
+from core.support.errors import sentence
+from core.tasks import task_named
+from core.tasks.declaration import Task
+from viewer.canvas.class_map import class_colours
+from viewer.panels.findings import FindingList
 from viewer.panels.histogram import small_plot
 from viewer.widgets import theme
 
 
-class SurveyPanel(QFrame):
-    """A plot of score against slice, or a slide's class legend; with progress and a summary."""
+class SeriesPanel(QFrame):
+    """The result in words, then a plot of score against slice or the legend of a slide's class map."""
 
     slice_chosen = Signal(int)
 
-    def __init__(self, reviews: Reviews) -> None:
+    def __init__(self, analysis: SeriesAnalysis) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._reviews = reviews
-        reviews.changed.connect(self.refresh)
-        reviews.viewport.events.measured.connect(self.refresh)
-        self.title, self.summary = theme.label(role="caption"), theme.label(role="headline")
-        self.caveat, self.legend = theme.label(role="notice"), QLabel(wordWrap=True)
+        self._analysis = analysis
+        self.title, self.findings, self.state = theme.label(role="caption"), FindingList(), theme.label()
+        self.question, self.caveat, self.legend = theme.label(), theme.label(role="small"), QLabel(wordWrap=True)
         self.progress, self.start, self.stop = QProgressBar(), QPushButton(), QPushButton()
-        self.start.clicked.connect(self._start_slide)
-        self.stop.clicked.connect(self._stop_or_resume)
         self.plot: pg.PlotWidget | None = None
-        self._plotted: object = None
+        self._plotted: Result | None = None
         self._layout = theme.column(
-            self.title,
-            self.summary,
-            self.legend,
-            theme.row(self.progress, self.stop),
-            self.caveat,
-            self.start,
-            margin=10,
+            *(self.title, self.findings, self.state, self.legend, theme.row(self.progress, self.stop)),
+            *(self.question, self.start, self.caveat),
+            margin=8,
         )
         self.setLayout(self._layout)
+        for button in (self.start, self.stop):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.start.clicked.connect(self._start_slide)
+        self.stop.clicked.connect(lambda: (analysis.stop if analysis.running else analysis.resume)())
+        analysis.changed.connect(self._refresh)
         self.hide()
 
-    def refresh(self) -> None:
-        """Bring the panel up to date."""
-        opened, survey = self._reviews.viewport.image, self._reviews.survey
-        is_slide = bool(opened and opened.image and opened.image.slide)
-        self.setVisible((is_slide or survey is not None) and not (opened and opened.blinded))
-        if opened is None or self.isHidden():
+    def _refresh(self) -> None:
+        analysis, image = self._analysis, self._analysis.viewport.image
+        is_slide = bool(image and image.image and image.image.slide)
+        unfinished = analysis.running or analysis.stopped
+        result = image.overall if image else None
+        self.setVisible(image is not None and not image.blinded and (is_slide or unfinished or bool(result)))
+        self.findings.show_lines(_lines(result))
+        if image is None or self.isHidden():
             return
-        self.title.setText("WHOLE SLIDE" if is_slide else "WHOLE SERIES")
-        theme.set_text(self.summary, survey.summary() if survey else None)
-        unfinished = survey is not None and len(survey.opinions) < survey.count
+        self.title.setText("THE MODELS' OPINION, WHOLE " + ("SLIDE" if is_slide else "SERIES"))
+        so_far = result.summary if result else "No result yet."
+        theme.set_text(self.state, ("Stopped. " * analysis.stopped + so_far) if unfinished else None)
         for widget in (self.progress, self.stop):
             widget.setVisible(unfinished)
-        if survey is not None:
-            theme.set_progress(self.progress, len(survey.opinions), survey.count)
-            self.stop.setText("Cancel" if survey.running else "Resume")
+        theme.set_progress(self.progress, *((len(result.parts), result.count) if result else (0, 1)))
+        self.stop.setText("Stop" if analysis.running else "Resume")
+        task = analysis.slide_task if is_slide else None
+        question = task.confirmation if task and not analysis.organ_named else None
+        what = "all tissue" if image.region is geometry.WHOLE else "the marked region"
         self.start.setVisible(is_slide)
-        self.start.setText(
-            f"Yes: score {'all tissue' if opened.region is geometry.WHOLE else 'the marked region'}"
-        )
-        theme.set_text(self.caveat, _slide_caveat() if is_slide else None)
-        theme.set_text(self.legend, _legend(survey) if survey and is_slide else None)
-        if survey is not None and not is_slide:
-            self._plot(survey, opened.index)
-        elif self.plot is not None:
-            self.plot.hide()
+        self.start.setText(f"{'Yes: score' if question else 'Score'} {what}")
+        theme.set_text(self.question, question)
+        theme.set_text(self.caveat, task and _slide_caveat(task))
+        details = result.details if result else None
+        theme.set_text(self.legend, _legend(details.task) if isinstance(details, SlideMap) else None)
+        self._plot(None if is_slide else result, image.index)
 
-    def _plot(self, survey: Survey, index: int) -> None:
-        if self.plot is None:
-            self.plot = small_plot(120)
-            self.plot.setYRange(0, 1)
-            self.plot.getAxis("left").setTicks([[(0, "0"), (1, "1")]])
-            self.plot.setToolTip("Each slice's score. Click to go to a slice.")
-            self.plot.scene().sigMouseClicked.connect(self._jump)
-            self._threshold = self.plot.addLine(y=0, pen=pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine))
-            self._here = self.plot.addLine(x=0, pen=theme.TEXT)
-            self.scores = self.plot.plot(
-                pen=theme.CALM,
-                symbol="o",
-                symbolSize=4,
-                symbolPen=None,
-                symbolBrush=theme.CALM,
-                connect="finite",
-            )
-            self._layout.insertWidget(2, self.plot)
-        self.plot.show()
-        self.plot.setXRange(0.5, survey.count + 0.5, padding=0)
-        self._here.setValue(index + 1)
-        if self._plotted != (survey, len(survey.opinions)):
-            self._plotted = (survey, len(survey.opinions))
-            self._threshold.setValue(
-                self._reviews.store.manifest(survey.task.name).thresholds[survey.task.alarms[0].name]
-            )
-            scores = np.full(survey.count, np.nan)
-            for number, opinion in survey.opinions.items():
-                scores[number] = np.nan if opinion.headline_score is None else opinion.headline_score
-            self.scores.setData(
-                *((np.arange(survey.count) + 1, scores) if np.isfinite(scores).any() else ([], []))
-            )
+    def _plot(self, result: Result | None, index: int) -> None:
+        if result is not self._plotted:
+            self._plotted = result
+            parts = result.parts.items() if result else ()
+            scored = {number: first for number, part in parts if (first := part.most_urgent) and first.answered}
+            leading = next((each.leading for each in scored.values()), None)
+            if result is None or leading is None or leading.threshold is None:
+                if self.plot is not None:
+                    self.plot.hide()
+                return
+            plot = self.plot or self._make_plot()
+            scores = np.full(result.count, np.nan)
+            scores[list(scored)] = [each.headline_score for each in scored.values()]
+            self.scores.setData(np.arange(result.count) + 1, scores)
+            self._threshold.setValue(leading.threshold)
+            plot.setXRange(0.5, result.count + 0.5, padding=0)
+            plot.show()
+        if self.plot is not None:
+            self._here.setValue(index + 1)
+
+    def _make_plot(self) -> pg.PlotWidget:
+        self.plot = plot = small_plot(90)
+        plot.setYRange(0, 1)
+        plot.getAxis("left").setTicks([[(0, "0"), (1, "1")]])
+        plot.setToolTip("Each slice's score, and the threshold as a dashed line. Click to go to a slice.")
+        plot.scene().sigMouseClicked.connect(self._jump)
+        self._threshold = plot.addLine(y=0, pen=pg.mkPen(theme.MUTED, style=Qt.PenStyle.DashLine))
+        self._here = plot.addLine(x=0, pen=theme.TEXT)
+        self.scores = plot.plot(
+            pen=theme.CALM, symbol="o", symbolSize=4, symbolPen=None, symbolBrush=theme.CALM, connect="finite"
+        )
+        self._layout.insertWidget(2, plot)
+        return plot
 
     def _jump(self, click: Any) -> None:
         if self.plot is not None:
             self.slice_chosen.emit(round(self.plot.getViewBox().mapSceneToView(click.scenePos()).x()) - 1)
 
-    def _stop_or_resume(self) -> None:
-        reviews = self._reviews
-        (reviews.stop if reviews.survey and reviews.survey.running else reviews.resume)()
-
     def _start_slide(self) -> None:
-        opened = self._reviews.viewport.image
-        if opened is None or (scale := opened.scale) is None:
+        viewport = self._analysis.viewport
+        if (image := viewport.image) is None or (scale := image.scale) is None:
             return
         if scale.unit != "mm":
             question = (
@@ -124,30 +124,32 @@ class SurveyPanel(QFrame):
                 "0.25 at 40x):"
             )
             microns, accepted = QInputDialog.getDouble(self, "Scale of the slide", question, 0.5, 0.05, 20, 3)
-            if not accepted or self._reviews.viewport.image is not opened:
+            if not accepted or viewport.image is not image:
                 return
-            self._reviews.viewport.edit(lambda markup: markup.calibrate(microns / 1000 * scale.spacing[1]))
-        try:
-            self._reviews.of_slide(opened)
-        except UsageError as error:
-            theme.set_text(self.summary, sentence(str(error)))
+            viewport.edit(lambda markup: markup.calibrate(microns / 1000 * scale.spacing[1]))
+        self._analysis.score_slide()
 
 
-def _slide_caveat() -> str:
-    task = slide_task()
-    assert task.kind.field is not None
+def _lines(result: Result | None) -> list[FindingLine]:
+    if result is None or not result.complete:
+        return []
+    return [FindingLine(sentence(result.summary).removesuffix("."), result.severity)]
+
+
+def _slide_caveat(task: Task) -> str | None:
+    if (field := task_named(task.kind.home).kind.field) is None:
+        return None
     return (
-        "Unvalidated: the models were tested on single fields, never on slides. Fields are cut at "
-        f"{task.kind.field.microns:g} µm a pixel, a scale estimated from the nuclei of the training fields. "
-        "Ctrl + drag marks a region. Not assessed: "
-        f"{task.not_assessed[0].lower()}{task.not_assessed[1:]}\n\n{task.confirmation}"
+        "The models were tested on single fields, never on slides. Fields are cut at "
+        f"{field.microns:g} µm a pixel, a scale estimated from the nuclei of the training fields. "
+        f"Ctrl + drag marks a region. Not assessed: {task.not_assessed}"
     )
 
 
-def _legend(survey: Survey) -> str:
-    entries = [(finding.name, survey.task.labels[finding.labels[0]]) for finding in survey.task.findings]
+def _legend(task: Task) -> str:
+    names = {finding: task.labels[finding.labels[0]] for finding in task.findings}
     return " &nbsp; ".join(
-        f'<span style="color: {finding_colour(survey, name)}">■</span>&nbsp;'
-        + escape(words).replace(" ", "&nbsp;")
-        for name, words in (*entries, (None, "Uncertain"))
+        f'<span style="color: {colour}">■</span>&nbsp;'
+        + escape(f"{number} {names[finding]}" if finding else "? Uncertain").replace(" ", "&nbsp;")
+        for number, (finding, colour) in enumerate(class_colours(task).items(), 1)
     )

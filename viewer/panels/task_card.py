@@ -1,129 +1,95 @@
-"""One task's opinion: the answer, what its numbers mean, and each member."""
+"""The details of one task's opinion: every score, what it means, and what was not assessed."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from core.inference import wording
-from core.inference.opinion import MemberOpinion, Opinion, printed
+from core.inference.opinion import MemberOpinion, Opinion
 from core.inference.store import ModelStore
-from core.inference.verdict import member_answer
 from core.support.errors import sentence
 from core.tasks.declaration import Task
-from viewer.widgets import theme
+from core.tasks.rules import Independent, Score
+from viewer.widgets import severity, theme
 from viewer.widgets.bars import Bar
 
 
 class TaskCard(QFrame):
-    """Starts empty and fills in as members and then the ensemble answer."""
+    """Made for an opinion that has scores. Members outside the ensemble fill in as they answer."""
 
     card_requested = Signal()
+    heat_map_chosen = Signal(str)
 
-    def __init__(self, task: Task, store: ModelStore) -> None:
+    def __init__(self, task: Task, opinion: Opinion, score: Score, store: ModelStore) -> None:
         super().__init__()
         self.setObjectName("card")
-        self._task, manifest = task, store.manifest(task.name)
-        self._thresholds = manifest.thresholds
-        self._binary = len(task.findings) == 2
-        self.headline, self.score = (
-            theme.label("Working…", "headline"),
-            theme.label(role="headline", wrap=False),
-        )
-        self.reason, self.subtype, self.failures = (
-            theme.label(role="notice"),
-            theme.label(),
-            theme.label(role="notice"),
-        )
-        self.labels = (
-            {label: Bar(words, task.labels.values()) for label, words in task.labels.items()}
-            if len(task.labels) > 2
-            else {}
-        )
-        threshold = manifest.thresholds[task.alarms[0].name] if self._binary else None
+        self.opinion, self._task, self._score = opinion, task, score
         titles = [member.title for member in task.members]
-        self.members = {
-            member: Bar(
-                member.title,
-                titles,
-                f"{accuracy:.0%}" if (accuracy := wording.accuracy(store, task, member)) else "",
-                threshold,
-            )
-            for member in task.members
-        }
+        self.members = {member: Bar(member.title, titles, score.threshold) for member in task.members}
         self._published = [member for member in task.members if member.published]
         self.paper_mean = (
-            Bar("The paper's mean", titles, " " * bool(store.card(task.name)), threshold)
-            if self._binary and len(self._published) > 1
+            Bar("The paper's mean", titles, score.threshold)
+            if score.threshold is not None and len(self._published) > 1
             else None
         )
+        self.labels, self.failures = self._label_bars(), theme.label(role="notice")
         details = QPushButton("Model card", flat=True)
         details.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         details.clicked.connect(self.card_requested)
 
-        layout = theme.column(
-            theme.row(theme.label(task.title.upper(), "caption"), details),
-            theme.row(self.headline, self.score),
-            self.reason,
-            self.subtype,
-            theme.label(" ".join(wording.threshold_sentences(store, task)), "small"),
-            theme.column(*self.labels.values(), spacing=0),
-            margin=10,
-            spacing=4,
-        )
-        for note in filter(None, (wording.caveat(store, task), task.assumption)):
-            layout.addWidget(theme.label(note, "small"))
-        for title, inside in (("In the ensemble", True), ("Shown for comparison, not counted", False)):
-            bars = [
-                bar for member, bar in self.members.items() if (member.name in manifest.ensemble) == inside
-            ]
-            if bars:
-                heading = theme.row(
-                    theme.label(title, "small"),
-                    theme.label("accuracy" if inside and bars[0].aside else "", "small", wrap=False),
-                )
-                layout.addLayout(theme.column(heading, *bars, spacing=0))
+        layout = theme.column(theme.row(theme.label(task.title.upper(), "caption"), details), margin=8, spacing=4)
+        subtype = opinion.subtype and f"type most like: {opinion.subtype} (of {', '.join(task.subtypes)} only)"
+        for words, role in ((opinion.reason, "notice"), (subtype, "")):
+            if words:
+                layout.addWidget(theme.label(sentence(words), role))
+        layout.addLayout(theme.column(*self.labels.values(), spacing=0))
+        voters = {each.member for each in opinion.members if each.in_ensemble}
+        for title, inside in ((f"Each model's score for {score.name}", True), ("For comparison, not counted", False)):
+            if bars := [bar for member, bar in self.members.items() if (member in voters) == inside]:
+                layout.addLayout(theme.column(theme.label(title, "small"), *bars, spacing=0))
         if self.paper_mean:
             layout.addWidget(self.paper_mean)
-        for bar in self.members.values():
-            bar.setToolTip("The last column is this model's balanced accuracy on the test images.")
         layout.addWidget(self.failures)
-        layout.addWidget(
-            theme.label(f"Not assessed: {task.not_assessed[0].lower()}{task.not_assessed[1:]}", "small")
+        notes = (
+            " ".join(wording.threshold_sentences(store, task)),
+            wording.caveat(store, task),
+            task.assumption,
+            f"Not assessed by this task: {opinion.not_assessed}",
         )
+        for note in filter(None, notes):
+            layout.addWidget(theme.label(note, "small"))
         self.setLayout(layout)
-        self.show_results(None, [])
 
-    def show_results(self, opinion: Opinion | None, members: list[MemberOpinion]) -> None:
-        """Show what has arrived."""
-        members = [*members, *(opinion.members if opinion else ())]
+    def show_members(self, members: Sequence[MemberOpinion]) -> None:
+        """Show the members that have answered."""
+        members = [*members, *self.opinion.members]
         for each in members:
-            self._show_member(each)
+            bar, shares = self.members[each.member], each.probabilities
+            if shares is None:
+                bar.show_value(None, theme.SERIOUS, "failed")
+            else:
+                finding = self._task.rule.answer(self.opinion.thresholds, shares)
+                value = sum(shares[label] for label in self._score.labels)
+                bar.show_value(value, severity.colour(finding.severity))
         scores = [score for member in self._published if (score := self.members[member].value) is not None]
         if self.paper_mean and len(scores) == len(self._published):
             self.paper_mean.show_value(float(np.mean(scores)))
         errors = dict.fromkeys(f"{each.member.title}: {each.error}." for each in members if each.error)
         theme.set_text(self.failures, "\n".join(errors))
-        subtype, choices = opinion.subtype if opinion else None, ", ".join(self._task.subtypes)
-        theme.set_text(self.subtype, subtype and f"Type most like: {subtype} (of {choices} only).")
-        theme.set_text(self.reason, sentence(opinion.reason) if opinion and opinion.reason else None)
-        if opinion is None:
-            return
-        finding = opinion.finding
-        sure = finding is not None and opinion.status == "ok"
-        colour = theme.TEXT if not sure else theme.SERIOUS if finding and finding.serious else theme.CALM
-        self.headline.setText(opinion.headline)
-        self.score.setText(printed(opinion.headline_score))
-        for widget in (self.headline, self.score):
-            widget.setStyleSheet(f"color: {colour}")
-        for label, bar in self.labels.items():
-            bar.show_value(
-                opinion.score([label]), theme.SERIOUS if self._task.finding_of(label).serious else theme.CALM
-            )
 
-    def _show_member(self, opinion: MemberOpinion) -> None:
-        bar = self.members[opinion.member]
-        if opinion.probabilities is None:
-            bar.show_value(None, theme.SERIOUS, "failed")
-            return
-        finding, share, words = member_answer(self._task, self._thresholds, opinion.probabilities)
-        bar.show_value(share, theme.SERIOUS if finding.serious else theme.CALM, words)
+    def _label_bars(self) -> dict[str, Bar]:
+        """The ensemble's score for each label, unless the one score says it all."""
+        task, opinion, bars = self._task, self.opinion, {}
+        independent = isinstance(task.rule, Independent)
+        for label, value in (opinion.probabilities or {}).items() if independent or len(task.labels) > 2 else ():
+            threshold = opinion.thresholds[label] if independent else None
+            bars[label] = bar = Bar(task.labels[label], task.labels.values(), threshold)
+            finding = task.findings[label in opinion.flagged] if independent else task.finding_of(label)
+            bar.show_value(value, severity.colour(finding.severity))
+            if independent:
+                bar.setCursor(Qt.CursorShape.PointingHandCursor)
+                bar.setToolTip(f"Flagged from {threshold:.2f}. Click to see its heat map.")
+                bar.clicked.connect(lambda label=label: self.heat_map_chosen.emit(f"heatmap-{label}"))
+        return bars

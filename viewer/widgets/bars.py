@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from core.inference.opinion import printed
@@ -11,16 +11,16 @@ from viewer.widgets import theme
 
 
 class Bar(QWidget):
-    """Shows a share from 0 to 1, or words in its place. `aside` is a quiet last column.
+    """Shows a share from 0 to 1, or words in its place.
 
     `names` are those of the rows that it lines up with.
     """
 
-    def __init__(
-        self, name: str, names: Iterable[str], aside: str = "", threshold: float | None = None
-    ) -> None:
+    clicked = Signal()
+
+    def __init__(self, name: str, names: Iterable[str], threshold: float | None = None) -> None:
         super().__init__()
-        self.name, self.aside, self._threshold, self._names = name, aside, threshold, [name, *names]
+        self.name, self._threshold, self._names = name, threshold, [name, *names]
         self.value: float | None = None
         self.words, self._colour = "…", theme.MUTED
         self.setFixedHeight(self.fontMetrics().height() + 3)
@@ -32,11 +32,14 @@ class Bar(QWidget):
         self.setAccessibleDescription(words if value is None else f"{words} {printed(value)}")
         self.update()
 
+    def mousePressEvent(self, _: QMouseEvent) -> None:
+        """Say that the row was clicked."""
+        self.clicked.emit()
+
     def paintEvent(self, _: QPaintEvent) -> None:
         """Paint the columns."""
         metrics, height = self.fontMetrics(), self.height()
-        digits, aside = metrics.horizontalAdvance(" >0.99"), metrics.horizontalAdvance(" 100%")
-        end = self.width() - aside * bool(self.aside)
+        digits, end = metrics.horizontalAdvance("  >0.99"), self.width()
         start = min(max(map(metrics.horizontalAdvance, self._names)) + 12, 0.6 * self.width())
         middle = QRectF(start, 0, end - digits - start, height)
         with QPainter(self) as painter:
@@ -50,7 +53,6 @@ class Bar(QWidget):
 
             left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
             write(self.name, 0, middle.left() - 4, theme.TEXT, left)
-            write(self.aside, end, aside, theme.MUTED, right)
             write(printed(self.value), middle.right(), digits, theme.TEXT, right)
             if self.words or self.value is None:
                 write(self.words, middle.left(), middle.width(), self._colour, left)

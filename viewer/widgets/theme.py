@@ -20,6 +20,7 @@ from core.support.types import Array
 
 # The accents are from the Okabe-Ito set, and never carry a meaning that the words do not.
 SERIOUS, CALM, MUTED, TEXT, TRACK = "#e69f00", "#56b4e9", "#8d96a0", "#dde2e7", "#2b3138"
+DOUBTFUL = "#f0e442"
 
 
 def apply_theme(application: QApplication) -> None:
