@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from core.annotations.markup import Corrections
@@ -14,6 +15,9 @@ from core.processing.steps.common import REGION
 from core.support.types import Array
 from core.tasks import all_tasks
 from core.tasks.declaration import FeatureSet, Task
+
+_JOINED_WITHIN = 0.08
+"""A lone outline whose centre lies within this share of the width from the middle is both lungs."""
 
 
 @dataclass(frozen=True)
@@ -66,56 +70,100 @@ def corrected_stages(inference: Inference, view: Step, corrections: Corrections 
 
 
 def measure_all(
+    inference: Inference, tasks: Sequence[Task], region: Array, scale: Scale | None, corrections: Corrections
+) -> list[Group]:
+    """The outline's sizes and every published feature, as tables and JSON list them."""
+    sizes = [outline_sizes(inference, task, scale, corrections, region) for task in tasks[:1]]
+    return sizes + feature_groups(inference, None, region, next(iter(tasks), None))
+
+
+def measure_for_reader(
     inference: Inference,
-    tasks: Sequence[Task],
+    task: Task | None,
     region: Array,
     scale: Scale | None,
     corrections: Corrections,
     blind: bool = False,
 ) -> list[Group]:
-    """The outline's sizes and every feature. `blind` leaves out what hints at a model's answer."""
-    outlined = [task for task in tasks[:1] if not (blind and task.kind.mask.from_model)]
-    groups = [outline_sizes(inference, task, scale, corrections) for task in outlined]
-    groups += feature_groups(inference, None, region, tasks[0] if tasks else None)
-    if not blind:
+    """What belongs to a task's kind of image. `blind` leaves out what hints at a model's answer.
+
+    Where the kind has no features, a drawn region still gets them all, but is ranked among no classes.
+    """
+    outlined = task is not None and not (blind and task.kind.mask.from_model)
+    groups = [outline_sizes(inference, task, scale, corrections, region)] if task and outlined else []
+    if task and task.feature_sets and not blind:
+        return groups + feature_groups(inference, task, region, task)
+    if task and not task.feature_sets and region is geometry.WHOLE:
         return groups
-    return [
+    return groups + [
         Group(each.name, each.title, tuple(replace(one, percentiles=None) for one in each.measurements))
-        for each in groups
+        for each in feature_groups(inference, task, region, task)
     ]
 
 
 def outline_sizes(
-    inference: Inference, task: Task, scale: Scale | None = None, corrections: Corrections | None = None
+    inference: Inference,
+    task: Task,
+    scale: Scale | None = None,
+    corrections: Corrections | None = None,
+    region: Array = geometry.WHOLE,
 ) -> Group:
-    """The area and the two axes of each region that the task's segmentation outlines."""
-    scale, kind = scale or Scale.of(inference.image), task.kind
-    mask = (corrections or Corrections()).applied_to(inference.stages[kind.mask])
+    """The area and two axes of each part that the task outlines; or of nuclei, their share of `region`."""
+    image, kind = inference.image, task.kind
+    scale, mask = (
+        scale or Scale.of(image),
+        (corrections or Corrections()).applied_to(inference.stages[kind.mask]),
+    )
     subject = kind.mask.look.legend if isinstance(kind.mask.look, Outline) else "outline"
     if kind.segmenter is None:
-        share = Measurement(
-            "area_share", 100 * float(mask.mean()), f"How much of the image the {subject} cover.", "%"
-        )
+        meaning = f"How much of the {'image' if region is geometry.WHOLE else 'region'} the {subject} cover."
+        share = Measurement("area_share", 100 * float(geometry.cut(mask, region).mean()), meaning, "%")
         return Group("outline", subject.capitalize(), (share,))
-    unit, sizes = scale.unit, regions.sizes(mask, scale.spacing)
-    found = []
-    for number, size in enumerate(sizes, 1):
-        prefix = f"region_{number}_" if len(sizes) > 1 else ""
-        found += [
-            Measurement(f"{prefix}area", size.area, "The area inside the outline.", f"{unit}²"),
-            Measurement(f"{prefix}long_axis", size.long_axis, "The longest diameter.", unit),
-            Measurement(
-                f"{prefix}short_axis", size.short_axis, "The width at right angles to the long axis.", unit
-            ),
-        ]
-    notes = [
-        "Nothing is outlined." if not sizes else None,
-        "Regions count from the left of the picture." if len(sizes) > 1 else None,
-        "The file gives no scale." if sizes and unit == "px" else None,
-        f"Millimetres: {scale.note}." if sizes and scale.note else None,
-        "With your corrections." if corrections else None,
+    unit, edge = scale.unit, image.directions[0][:1] if image.directions else ""
+    sizes = _lungs(mask, scale, edge) if kind.upright else _numbered(subject, mask, scale)
+    found = [
+        Measurement(f"{prefix}{name}", value, meaning, measure)
+        for prefix, size in sizes.items()
+        for name, value, meaning, measure in (
+            ("area", size.area, "The area inside the outline.", f"{unit}²"),
+            ("long_axis", size.long_axis, "The longest diameter.", unit),
+            ("short_axis", size.short_axis, "The width at right angles to the long axis.", unit),
+        )
     ]
-    return Group("outline", subject.capitalize(), tuple(found), " ".join(filter(None, notes)) or None)
+    notes = {
+        "Nothing is outlined.": not sizes,
+        "They count from the left of the picture.": len(sizes) > 1 and not kind.upright,
+        "The file does not say which side is which, so the patient is taken to face you.": (
+            sizes and kind.upright and edge not in ("L", "R")
+        ),
+        "The file gives no scale.": sizes and unit == "px",
+        f"Millimetres: {scale.note}.": sizes and scale.note,
+        "With your corrections.": corrections,
+    }
+    note = " ".join(words for words, applies in notes.items() if applies)
+    return Group("outline", subject.capitalize(), tuple(found), note or None)
+
+
+def _numbered(subject: str, mask: Array, scale: Scale) -> dict[str, regions.Size]:
+    sizes, noun = regions.sizes(mask, scale.spacing), subject.replace(" ", "_")
+    return {f"{noun}_{number}_" * (len(sizes) > 1): size for number, size in enumerate(sizes, 1)}
+
+
+def _lungs(mask: Array, scale: Scale, right_edge: str) -> dict[str, regions.Size]:
+    """The patient's right lung, then the left. A lung in pieces has their area and the largest one's axes."""
+    count, pieces, stats, centres = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    across = centres[1:, 0] / mask.shape[1]
+    largest = across[np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:2]]
+    if count == 2 and abs(across[0] - 0.5) < _JOINED_WITHIN:
+        return {"both_lungs_": regions.sizes(mask, scale.spacing)[0]}
+    midline = largest.mean() if count > 2 and np.ptp(largest) > 2 * _JOINED_WITHIN else 0.5
+    on_the_right = (across < midline) != (right_edge == "R")
+    found = {}
+    for side, own in (("right", on_the_right), ("left", ~on_the_right)):
+        if sizes := regions.sizes(np.append(False, own)[pieces], scale.spacing):
+            area = sum(each.area for each in sizes)
+            found[f"{side}_lung_"] = replace(max(sizes, key=lambda each: each.area), area=area)
+    return found
 
 
 def feature_groups(

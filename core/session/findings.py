@@ -47,7 +47,9 @@ def _lines(opinion: Opinion) -> Iterator[FindingLine]:
         words = replace(opinion, flagged=(label,)).headline
         yield FindingLine(words, opinion.severity, _scores(opinion, score), f"heatmap-{label}")
     if not opinion.flagged:
-        yield FindingLine(opinion.headline, opinion.severity, _scores(opinion, leading), f"{task.name}/heatmap")
+        yield FindingLine(
+            opinion.headline, opinion.severity, _scores(opinion, leading), f"{task.name}/heatmap"
+        )
 
 
 def _scores(opinion: Opinion, score: Score) -> tuple[str, ...]:
@@ -56,7 +58,11 @@ def _scores(opinion: Opinion, score: Score) -> tuple[str, ...]:
     ensemble = f"{score.name[0].upper()}{score.name[1:]} score {printed(score.value)}{threshold}"
     members = " · ".join(
         f"{each.member.title}\N{NO-BREAK SPACE}"
-        + (printed(sum(each.probabilities[label] for label in score.labels)) if each.probabilities else "failed")
+        + (
+            printed(sum(each.probabilities[label] for label in score.labels))
+            if each.probabilities
+            else "failed"
+        )
         for each in voters
     )
     return (ensemble, members) if len(voters) > 1 else (ensemble,)
@@ -65,4 +71,6 @@ def _scores(opinion: Opinion, score: Score) -> tuple[str, ...]:
 def _left_out(opinion: Opinion) -> list[str]:
     if opinion.task is None or opinion.probabilities is None:
         return []
-    return [words.lower() for label, words in opinion.task.labels.items() if label not in opinion.probabilities]
+    return [
+        words.lower() for label, words in opinion.task.labels.items() if label not in opinion.probabilities
+    ]

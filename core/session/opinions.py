@@ -70,7 +70,11 @@ class Opinions:
             output.take(image.asked, result)
             self._recorder.review(image)
 
-        inference, output, given = image.loaded.inference, image.unblinded, self._viewport.events.opinion_given
+        inference, output, given = (
+            image.loaded.inference,
+            image.unblinded,
+            self._viewport.events.opinion_given,
+        )
         for task in image.asked:
             if image.forced or not inference.too_young(task):
                 self._ask_members(image, inference, task)

@@ -9,7 +9,7 @@ from psygnal import Signal, SignalInstance
 
 from core.analysis import Request
 from core.annotations.markup import Corrections, Markup
-from core.annotations.measurements import corrected_stages, measure_all
+from core.annotations.measurements import corrected_stages, measure_for_reader
 from core.inference.pipeline import Inference
 from core.io.series import Series
 from core.processing.steps import Step
@@ -58,7 +58,9 @@ class Viewport:
         Cancelled when another image takes the place.
     """
 
-    def __init__(self, workers: Workers, cache: ImageCache, analyzer: Analyzer, recorder: Recorder, privacy: Privacy) -> None:
+    def __init__(
+        self, workers: Workers, cache: ImageCache, analyzer: Analyzer, recorder: Recorder, privacy: Privacy
+    ) -> None:
         self._workers, self._cache, self._recorder, self._privacy = workers, cache, recorder, privacy
         self.analyzer, self.events = analyzer, ImageEvents()
         self.image: OpenImage | None = None
@@ -129,7 +131,14 @@ class Viewport:
         self._workers.submit(
             self._measuring,
             Priority.RESULT,
-            partial(measure_all, inference, image.accepted, image.region, *marked, blind=image.blinded),
+            partial(
+                measure_for_reader,
+                inference,
+                next(iter(image.accepted), None),
+                image.region,
+                *marked,
+                blind=image.blinded,
+            ),
             announcing(self.events.measured, partial(setattr, image, "measurements")),
             announcing(self.events.measured, lambda error: setattr(image, "measurements", describe(error))),
         )

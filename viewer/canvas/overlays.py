@@ -3,14 +3,13 @@
 import cv2
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtGui import QPainter
 
 from core.annotations.markup import STROKES, Mark
 from core.io import Image, anatomy
 from core.processing.methods import geometry
 from core.session.open_image import OpenImage
 from core.support.types import Array
-from viewer.canvas.class_map import draw_class_map
 from viewer.canvas.marks import draw_mark
 from viewer.canvas.pen import Align, Pen
 from viewer.canvas.view_state import ViewState
@@ -34,8 +33,6 @@ class Overlays(Pen):
         if image is None:
             return
         if state.overlays:
-            if opened.overall is not None:
-                draw_class_map(self, opened.overall, state.opacity)
             if opened.region is not geometry.WHOLE:
                 self._box(opened.region, theme.SERIOUS)
             for mark in opened.markup.marks:
@@ -123,4 +120,3 @@ class Overlays(Pen):
                 colour,
                 closed=True,
             )
-

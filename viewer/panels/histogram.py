@@ -4,8 +4,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QWidget
 
-from core.annotations.markup import AREAS
+from core.annotations.markup import AREAS, Mark
 from core.annotations.rulers import values_inside
+from core.processing.methods import geometry
 from core.session.open_image import OpenImage
 from viewer.widgets import theme
 
@@ -29,15 +30,21 @@ class Histogram(QWidget):
             if opened
             else None
         )
+        box = None if opened is None or opened.region is geometry.WHOLE else opened.region.tolist()
+        if box is not None:
+            region = Mark("rectangle", ((box[1], box[0]), (box[3], box[2])))
         if (image, region) == self._shown or (image is None and self.plot is None):
             return
         self._shown = (image, region)
         if self.plot is None:
-            self.plot = small_plot(100)
+            self.plot = small_plot(80)
             self.plot.hideAxis("left")
             self._layout.addWidget(self.plot)
         self.plot.clear()
-        self.title.setText(f"Histogram of the {f'newest {region.shape} region' if region else 'whole image'}")
+        scope = (
+            "region that you drew" if box else f"newest {region.shape} region" if region else "whole image"
+        )
+        self.title.setText(f"Histogram of the {scope}")
         if image is not None and (values := values_inside(region, image)).size:
             whole = image.values.dtype.kind != "f" and np.ptp(values) < 256
             counts, edges = np.histogram(

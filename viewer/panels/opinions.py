@@ -38,7 +38,12 @@ class OpinionPanel(QScrollArea):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         layout = theme.column(
             *(series, self.caption, self.findings, self.headline, self.message),
-            *(theme.row(self.yes, self.no, self.force, stretch=-1), self.notices, self._footnote, self._cards),
+            *(
+                theme.row(self.yes, self.no, self.force, stretch=-1),
+                self.notices,
+                self._footnote,
+                self._cards,
+            ),
             margin=6,
         )
         layout.addStretch(1)

@@ -39,14 +39,21 @@ class TaskCard(QFrame):
         details.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         details.clicked.connect(self.card_requested)
 
-        layout = theme.column(theme.row(theme.label(task.title.upper(), "caption"), details), margin=8, spacing=4)
-        subtype = opinion.subtype and f"type most like: {opinion.subtype} (of {', '.join(task.subtypes)} only)"
+        layout = theme.column(
+            theme.row(theme.label(task.title.upper(), "caption"), details), margin=8, spacing=4
+        )
+        subtype = (
+            opinion.subtype and f"type most like: {opinion.subtype} (of {', '.join(task.subtypes)} only)"
+        )
         for words, role in ((opinion.reason, "notice"), (subtype, "")):
             if words:
                 layout.addWidget(theme.label(sentence(words), role))
         layout.addLayout(theme.column(*self.labels.values(), spacing=0))
         voters = {each.member for each in opinion.members if each.in_ensemble}
-        for title, inside in ((f"Each model's score for {score.name}", True), ("For comparison, not counted", False)):
+        for title, inside in (
+            (f"Each model's score for {score.name}", True),
+            ("For comparison, not counted", False),
+        ):
             if bars := [bar for member, bar in self.members.items() if (member in voters) == inside]:
                 layout.addLayout(theme.column(theme.label(title, "small"), *bars, spacing=0))
         if self.paper_mean:
@@ -83,7 +90,9 @@ class TaskCard(QFrame):
         """The ensemble's score for each label, unless the one score says it all."""
         task, opinion, bars = self._task, self.opinion, {}
         independent = isinstance(task.rule, Independent)
-        for label, value in (opinion.probabilities or {}).items() if independent or len(task.labels) > 2 else ():
+        for label, value in (
+            (opinion.probabilities or {}).items() if independent or len(task.labels) > 2 else ()
+        ):
             threshold = opinion.thresholds[label] if independent else None
             bars[label] = bar = Bar(task.labels[label], task.labels.values(), threshold)
             finding = task.findings[label in opinion.flagged] if independent else task.finding_of(label)

@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
             )
         tasks, objection = inference.triage(named)
         task = None if objection else tasks[0]
-        sizes = [outline_sizes(inference, task)] if task else []
+        sizes = [outline_sizes(inference, task, region=box)] if task else []
         return named or task, sizes + feature_groups(inference, named, box, task)
 
     failed = False
