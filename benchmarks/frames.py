@@ -8,7 +8,7 @@ from driver import frame_time, open_window, wait_until
 
 window = open_window(sys.argv[1:])
 state, session = window.state, window.session
-session.reviews.stop()
+session.series_analysis.stop()
 wait_until(lambda: session.workers.idle)
 canvas = window.grid.panes[0].canvas
 

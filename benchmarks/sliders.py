@@ -12,8 +12,8 @@ from core.session.lab.controller import AFTER
 from core.tasks import all_tasks
 
 window = open_window(sys.argv[1:])
-window.toggle_lab()
-room, views, result = window.lab, window.session.current.views, {}
+window.lab.toggle()
+room, views, result = window.lab.workspace, window.session.current.views, {}
 canvas = window.grid.panes[1].canvas
 chains = [Chain.of(name, task) for task in all_tasks() for name in views_of(task)]
 chains = [Chain.of("clahe"), Chain.of("ceed-canny"), *(chain for chain in chains if not chain.from_model)]
@@ -22,7 +22,7 @@ for chain in chains:
     for link, parameter in chain.parameters:
         if (name := f"{link.step.name} {parameter.name}") in result:
             continue
-        room.show_chain(chain, chain.links[-1].id if chain.view == "ceed-canny" else link.id)
+        room.panes.show_chain(chain, chain.links[-1].id if chain.view == "ceed-canny" else link.id)
         wait_until(lambda: window.session.workers.idle)
         slider, start = room.sliders.dials[link.id, parameter].slider, parameter.share(parameter.default)
         near = sorted({parameter.at(min(max(start + step / 40, 0), 1)) for step in range(-3, 10)})

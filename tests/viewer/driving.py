@@ -6,6 +6,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QLabel
 
 Button, Modifier, Key = Qt.MouseButton, Qt.KeyboardModifier, Qt.Key
+RAMP = np.tile(np.arange(60, dtype=np.uint16), (60, 1))
 
 
 def settle(qtbot, window):

@@ -15,7 +15,6 @@ from pathlib import Path
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
-from core.inference.opinion import printed
 from core.inference.pipeline import Inference
 from core.inference.runtime import load_runtime
 from core.inference.store import ModelStore
@@ -33,7 +32,7 @@ from viewer.main_window import MainWindow
 
 KEYS = [
     *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
-    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGM", "F2", "F3", "F4", "F6"]),
+    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGMZ", "F2", "F3", "F4", "F6"]),
     *(Key.Key_Space, Key.Key_Escape, Key.Key_Delete, Key.Key_Period),
 ]
 
@@ -120,7 +119,7 @@ class Soak:
         )
 
     def task(self):
-        self.window.choose_task(self.random.choice([None] * 8 + list(all_tasks())))
+        self.window.session.choose_task(self.random.choice([None] * 8 + list(all_tasks())))
 
     def blind(self):
         self.window.session.read_as(self.random.choice("AB"), self.random.random() < 0.3)
@@ -151,12 +150,14 @@ class Soak:
         box.activated.emit(index)
 
     def experiment(self):
-        if (room := self.window.lab) is None or room.isHidden():
+        if (room := self.window.lab.workspace) is None or room.isHidden():
             return
         if self.random.random() < 0.1:
-            room.show_chain(presets.of_paper(self.random.choice(all_tasks())))
+            room.panes.show_chain(
+                presets.of_paper(self.random.choice([each for each in all_tasks() if each.paper]))
+            )
         elif self.random.random() < 0.2 and room.filmstrip.ids:
-            room.select(self.random.choice(room.filmstrip.ids))
+            room.panes.select(self.random.choice(room.filmstrip.ids))
             room.menus.buttons[self.random.choice(("On/off", "◀", "▶"))].click()
         elif room.sliders.dials:
             self.random.choice(list(room.sliders.dials.values())).slider.setValue(self.random.randrange(600))
@@ -171,7 +172,7 @@ class Soak:
         assert all(pane.canvas.opened in (case, None) for pane in self.window.grid.panes)
         assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
         for task, card in self.window.opinions.cards.items():
-            assert card.score.text() == printed(fresh.opinion(task).headline_score)
+            assert card.opinion.probabilities == fresh.opinion(task).probabilities
             self.checked += 1
 
 

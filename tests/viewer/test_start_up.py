@@ -14,7 +14,7 @@ COMMAND = [sys.executable, "-m", "viewer"]
 @pytest.mark.skipif(not (shutil.which("xvfb-run") and shutil.which("strace")), reason="needs Xvfb and strace")
 def test_whole_run_under_x_opens_no_network_socket(tmp_path):
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket", "-o", tmp_path / "trace"]
-    arguments = ["--sample", "--all-models", "--screenshot", tmp_path / "window.png"]
+    arguments = ["--sample", "--screenshot", tmp_path / "window.png"]
     environment = os.environ | {"QT_QPA_PLATFORM": "xcb"}
     subprocess.run(["xvfb-run", "-a", *trace, *COMMAND, *arguments], check=True, env=environment, timeout=300)
     calls = (tmp_path / "trace").read_text()
@@ -38,21 +38,21 @@ def test_screenshot_of_an_unreadable_file_exits_1_with_the_cause(tmp_path):
     )
 
 
-def test_closing_in_mid_inference_exits_0(film):
+def test_closing_in_mid_inference_exits_0(chest):
     code = """
 import sys
 from viewer.cli.main import main
 from viewer.main_window import MainWindow
-refresh = MainWindow._refresh
-def close_once_models_start(window, change):
-    refresh(window, change)
-    if change == "tasks":
+name = MainWindow._name_window
+def close_once_models_start(window):
+    name(window)
+    if window.isVisible() and window.session.current.tasks:
         print(window.session.workers.idle)
         window.close()
-MainWindow._refresh = close_once_models_start
+MainWindow._name_window = close_once_models_start
 sys.exit(main(sys.argv[1:]))
 """
-    run = subprocess.run([sys.executable, "-c", code, film], capture_output=True, text=True, timeout=60)
+    run = subprocess.run([sys.executable, "-c", code, chest], capture_output=True, text=True, timeout=60)
     assert (run.returncode, run.stdout, "Traceback" in run.stderr) == (0, "False\n", False)
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog
 
 import consilium
@@ -11,14 +11,19 @@ from core.session.lab.controller import AFTER
 from core.tasks import all_tasks, task_named
 from tests.support import save_picture
 from tests.viewer.driving import Button, Key, click, drag, pixels, settle, texts
+from viewer.lab.panel_picker import PanelPicker
 
 
 @pytest.fixture
-def lab(opened, qtbot, film):
-    window = opened(film, task=task_named("chest-tb"))
+def window(opened, chest):
+    return opened(chest, task=task_named("chest-covid"))  # its members are light
+
+
+@pytest.fixture
+def lab(window, qtbot):
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
-    return window.lab
+    return window.lab.workspace
 
 
 def pick(qtbot, room, button, words):
@@ -26,24 +31,24 @@ def pick(qtbot, room, button, words):
     menu.aboutToShow.emit()
     actions = [each for top in menu.actions() for each in (top.menu().actions() if top.menu() else [top])]
     next(each for each in actions if each.text().startswith(words)).trigger()
-    settle(qtbot, room.main)
+    settle(qtbot, room.window())
 
 
 def click_stage(qtbot, room, name):
     strip = room.filmstrip
     strip.scrollToItem(item := strip.item(strip.ids.index(name)))
     qtbot.mouseClick(strip.viewport(), Button.LeftButton, pos=strip.visualItemRect(item).center())
-    settle(qtbot, room.main)
+    settle(qtbot, room.window())
 
 
 def dial(room, name):
     return next(each for each in room.sliders.dials.values() if each.parameter.name == name)
 
 
-def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, qtbot, film):
+def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, window, qtbot, chest):
     click_stage(qtbot, lab, "ceed-canny")
-    window, slider = lab.main, dial(lab, "sigma").slider
-    opinions, case = dict(window.session.current.opinions), window.session.current
+    slider = dial(lab, "sigma").slider
+    opinions, image = dict(window.session.current.opinions), window.session.current
     handle = QPoint(
         round(8 + (slider.width() - 16) * slider.value() / slider.maximum()), slider.height() // 2
     )
@@ -54,18 +59,18 @@ def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, qt
     settle(qtbot, window)
     sigma = float(dial(lab, "sigma").number.text())
     assert sigma > 2
-    assert np.array_equal(case.views[AFTER].layer.pixels, consilium.view(film, "ceed-canny", sigma=sigma))
-    assert (case.opinions, "not the case's opinion" in texts(lab.page)) == (opinions, True)
+    assert np.array_equal(image.views[AFTER].layer.pixels, consilium.view(chest, "ceed-canny", sigma=sigma))
+    assert (image.opinions, "not their opinion" in texts(lab.page)) == (opinions, True)
     click(qtbot, dial(lab, "sigma").reset)
     settle(qtbot, window)
-    assert np.array_equal(case.views[AFTER].layer.pixels, case.views["ceed-canny"].layer.pixels)
+    assert np.array_equal(image.views[AFTER].layer.pixels, image.views["ceed-canny"].layer.pixels)
 
 
 def test_typed_value_out_of_range_is_refused_with_the_range(lab, qtbot):
     number = dial(lab, "tiles").number
     qtbot.keyClicks(number, "00")
     qtbot.keyClick(number, Key.Key_Return)
-    assert ("from 1 to 64" in texts(lab.main.banner), number.text()) == (True, "8")
+    assert ("from 1 to 64" in texts(lab.window().banner), number.text()) == (True, "8")
 
 
 def test_filmstrip_unfolds_canny_and_every_plot_follows_the_cursor(lab, qtbot):
@@ -76,11 +81,8 @@ def test_filmstrip_unfolds_canny_and_every_plot_follows_the_cursor(lab, qtbot):
         "edges/thinning",
         "edges",
     ]
-    predictions = lab.lab.trial.predictions
-    click_stage(qtbot, lab, "smoothing")
-    click_stage(qtbot, lab, "clahe")
-    assert (len(predictions), lab.lab.trial.predictions is predictions) == (6, True)
-    plots, canvas = lab.page.plots, lab.main.grid.panes[1].canvas
+    assert "the picture on screen (CLAHE)" in lab.page.predictions.text()
+    plots, canvas = lab.page.plots, lab.window().grid.panes[1].canvas
     assert "SSIM" in lab.page.numbers.text()
     changed = []
     for index in range(plots.kind.count()):
@@ -96,7 +98,7 @@ def test_filmstrip_unfolds_canny_and_every_plot_follows_the_cursor(lab, qtbot):
 
 def test_wipe_flicker_and_difference(lab, qtbot):
     pick(qtbot, lab, "Compare", "Plain equalisation")
-    left, right = lab.main.grid.panes[:2]
+    left, right = lab.window().grid.panes[:2]
     plain = contrast.rgb(pixels(right).copy())
     pick(qtbot, lab, "Compare", "Wipe")
     width = right.canvas.width()
@@ -107,19 +109,20 @@ def test_wipe_flicker_and_difference(lab, qtbot):
     pick(qtbot, lab, "Compare", "Flicker")
     qtbot.waitUntil(lambda: not np.array_equal(pixels(right), plain))
     pick(qtbot, lab, "Compare", "Difference")
-    lab.main.grid.show_views(("clahe", "clahe"))
+    lab.window().grid.show_views(("clahe", "clahe"))
     assert not pixels(right).any()
 
 
 def test_added_noise_can_be_swept_and_exported(lab, qtbot, tmp_path, monkeypatch):
-    pick(qtbot, lab, "Steps of", "Input of Inception enhanced")
-    click_stage(qtbot, lab, "resized")
+    pick(qtbot, lab, "Steps of", "Input of " + lab.lab.task.members[-1].title)
+    click_stage(qtbot, lab, lab.filmstrip.ids[-2])
     pick(qtbot, lab, "Add a step", "Added noise")
     click(qtbot, lab.page.sweep)
-    settle(qtbot, lab.main)
+    settle(qtbot, lab.window())
     swept = lab.lab.trial.swept
     assert (len(swept), lab.page.curves.isVisible()) == (9, True)
     assert swept[0][0].altered == pytest.approx(swept[0][0].opened) != swept[80][0].altered
+    monkeypatch.setattr(PanelPicker, "exec", lambda _: True)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "figure"), ""))
     pick(qtbot, lab, "Export", "Figure as PNG")
     assert read_image(tmp_path / "figure.png").shape[1] > 1000
@@ -128,7 +131,7 @@ def test_added_noise_can_be_swept_and_exported(lab, qtbot, tmp_path, monkeypatch
 def test_brain_outlines_are_scored_against_a_reference(opened, qtbot, tmp_path, monkeypatch):
     task = task_named("brain-tumor")
     window = opened(phantom := patterns.picture_for(task), task=task)
-    window.session.force()
+    window.session.opinions.force(task)
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
     lesion = np.zeros((640, 640), np.uint8)
@@ -136,21 +139,25 @@ def test_brain_outlines_are_scored_against_a_reference(opened, qtbot, tmp_path, 
     monkeypatch.setattr(
         QFileDialog, "getOpenFileName", lambda *_: (str(save_picture(tmp_path / "m.png", lesion)), "")
     )
-    pick(qtbot, window.lab, "Compare", "The six published")
-    pick(qtbot, window.lab, "Compare", "Load a reference")
-    dice = window.lab.lab.trial.dice
-    assert (len(dice), window.grid.count, dice["Tumour outline (published)"] > 0.85) == (7, 6, True)
+    pick(qtbot, window.lab.workspace, "Compare", "The six published")
+    pick(qtbot, window.lab.workspace, "Compare", "Load a reference")
+    dice = window.lab.workspace.lab.trial.dice
+    assert (len(dice), len(window.grid.shown), dice["Tumour outline (published)"] > 0.85) == (7, 6, True)
 
 
-@pytest.mark.parametrize("task", all_tasks(), ids=lambda task: task.name)
+@pytest.mark.parametrize("task", [each for each in all_tasks() if each.paper], ids=lambda task: task.name)
 def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monkeypatch):
     window, full = opened(), []
-    monkeypatch.setattr(window, "showFullScreen", lambda: full.append(True))  # there is no screen to fill
+    monkeypatch.setattr(window, "setWindowState", full.append)  # there is no screen to fill
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
-    pick(qtbot, window.lab, "Tour", task.title)
-    tour, count = window.lab.tour, len(window.lab.filmstrip.ids)
-    assert (full, window.shell.panels.tabs.isVisible(), count > 4) == ([True], False, True)
+    pick(qtbot, window.lab.workspace, "Tour", task.title)
+    tour, count = window.lab.workspace.tour, len(window.lab.workspace.filmstrip.ids)
+    assert (full, window.shell.panels.tabs.isVisible(), count > 4) == (
+        [Qt.WindowState.WindowFullScreen],
+        False,
+        True,
+    )
     assert (window.session.current.name == "RG1_UNCR.dcm") == task.kind.upright
     for number in range(1, count + 1):
         assert tour.title.text().startswith(f"{number} of {count}")
@@ -159,4 +166,4 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monk
         settle(qtbot, window)
     qtbot.keyClick(window, Key.Key_Escape)
     qtbot.keyClick(window, Key.Key_F6)
-    assert (window.shell.panels.tabs.isVisible(), window.grid.count) == (True, 6)
+    assert (window.shell.panels.tabs.isVisible(), len(window.grid.shown)) == (True, 6)

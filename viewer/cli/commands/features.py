@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from core.annotations.measurements import Group, feature_groups, feature_records, outline_sizes
-from core.inference.pipeline import Inference
+from core.inference.pipeline import Inference, unnamed
 from core.processing.methods import geometry
 from core.support.errors import ConsiliumError
 from core.tasks.declaration import Task
@@ -43,7 +43,8 @@ def run(options: Namespace) -> int:
                 f"the region is empty or leaves the image, which has {rows} rows and {columns} columns"
             )
         tasks, objection = inference.triage(named)
-        task = None if objection else tasks[0]
+        # Nuclei are outlined and features measured whatever the organ.
+        task = tasks[0] if tasks and objection in (None, unnamed(tasks[0])) else None
         sizes = [outline_sizes(inference, task, region=box)] if task else []
         return named or task, sizes + feature_groups(inference, named, box, task)
 
