@@ -34,7 +34,7 @@ def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int
     """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
     application = prepare()
     window = MainWindow(session, None if screenshot else Settings())
-    sys.excepthook = partial(_crashed, session.notices)
+    sys.excepthook = partial(report_fault, session.notices)
     window.open_paths(paths, started=session.current is not None)
     window.show()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
@@ -63,6 +63,7 @@ def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int
     return application.exec()
 
 
-def _crashed(notices: Notices, _: object, error: BaseException, __: object) -> None:
+def report_fault(notices: Notices, _: object, error: BaseException, __: object) -> None:
+    """Log an uncaught error, and tell the user without quoting it: its message could name a patient."""
     log_fault(error)
     notices.say(f"Something unexpected went wrong. Your saved work is safe; {log_path()} has the details.")

@@ -6,16 +6,18 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
     QTextBrowser,
 )
 
+from core.support.error_log import log_path
 from core.tasks import task_named
 from tests.support import save_dicom, save_picture, save_slices
 from tests.viewer.driving import RAMP, Button, Key, Modifier, settle, texts
+from viewer.application import report_fault
 from viewer.settings import Settings
 from viewer.widgets.theme import apply_theme
 
@@ -41,7 +43,7 @@ def test_empty_window_says_how_to_begin_and_takes_a_drop(opened, chest, qtbot):
     assert "Drop images" in texts(window)
     dropped.setUrls([QUrl.fromLocalFile(chest)])
     details = (Qt.DropAction.CopyAction, dropped, Button.LeftButton, Modifier.NoModifier)
-    QApplication.sendEvent(window, QDragEnterEvent(QPoint(300, 300), *details))
+    QApplication.sendEvent(window, QDragEnterEvent(QPointF(300, 300), *details))
     QApplication.sendEvent(window, QDropEvent(QPointF(300, 300), *details))
     settle(qtbot, window)
     window.opinions.cards[TB].card_requested.emit()
@@ -146,3 +148,14 @@ window.close()
         timeout=60,
     )
     assert run.stdout.split() == ["1366", "768", "40", "30", "20"], run.stderr
+
+
+def test_an_unexpected_error_is_shown_plainly_and_logged_without_its_message(opened):
+    window = opened()
+    try:
+        raise ValueError("Secretname")
+    except ValueError as error:
+        report_fault(window.session.notices, type(error), error, error.__traceback__)
+    log = log_path().read_text()
+    assert ("ValueError" in log, "Secret" in log + texts(window)) == (True, False)
+    assert "saved work is safe" in texts(window.banner)

@@ -1,7 +1,7 @@
 """`consilium`: open the window. The first file starts loading before Qt does."""
 
 from argparse import Namespace
-from os.path import isfile
+from os.path import abspath, isfile
 from pathlib import Path
 
 from core.inference.runtime import load_runtime
@@ -39,8 +39,8 @@ def run(options: Namespace) -> int:
     session.recorder.blind = options.blind or any(map(is_case_file, paths))
     try:
         if (first := next(find_images(paths), None)) is not None:
-            session.open(Series((Source(first),)))
-            session.anticipate(Source(first))
+            session.open(Series((source := Source(abspath(first)),)))
+            session.anticipate(source)
         else:
             load_runtime()  # loading it later would freeze the window for a moment
         check_desktop(headless_allowed=options.screenshot is not None)
