@@ -7,8 +7,8 @@ from pathlib import Path
 from pydicom import Dataset
 
 from core.analysis import Request, Result, analyze
-from core.export.dicom.results import dicom_results
-from core.export.report import Report
+from core.export.formats.objects import dicom_results
+from core.export.report import Analysed, Report
 from core.io import read_image
 from core.io.series import Series, list_series
 from core.network.instances import digest, write_whole
@@ -93,7 +93,8 @@ class Scorer:
         earlier = [Dataset() for _ in replaced]
         for tags, each in zip(earlier, replaced, strict=True):
             tags.update(each.uids)  # type: ignore[arg-type]
-        for tags in dicom_results(Report.of([result]), superseded=earlier).values():
+        report = Report([Analysed(series, result, self._request.store)])
+        for tags in dicom_results(report, superseded=earlier).values():
             tags.save_as(buffer := io.BytesIO(), enforce_file_format=True)
             name, content = digest(tags.SOPInstanceUID), buffer.getvalue()
             write_whole(self._path(name), content, durable=True, spare_bytes=0)

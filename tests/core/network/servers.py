@@ -18,6 +18,7 @@ from types import SimpleNamespace
 
 import keyring
 import numpy as np
+import pydicom
 import pytest
 from keyring.backend import KeyringBackend
 from pydicom import uid
@@ -212,3 +213,14 @@ def save_study(folder, count=1, **tags):
     }
     noise = np.random.default_rng(count).integers(0, 4096, (count, 32, 32), np.uint16)
     return [save_dicom(folder / f"{number}.dcm", each, **common | tags) for number, each in enumerate(noise)]
+
+
+def save_film(folder, film, step=4):
+    """A smaller copy of a real chest film, as a new study."""
+    tags = pydicom.dcmread(film)
+    tags.set_pixel_data(tags.pixel_array[::step, ::step], tags.PhotometricInterpretation, tags.BitsStored)
+    tags.update({"StudyInstanceUID": uid.generate_uid(), "SeriesInstanceUID": uid.generate_uid()})
+    tags.update({"PatientName": "Secretname^Given", "PatientID": "Secretid"})
+    folder.mkdir(parents=True, exist_ok=True)
+    tags.save_as(path := folder / "film.dcm", enforce_file_format=True)
+    return path
