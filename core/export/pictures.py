@@ -13,7 +13,7 @@ from core.processing.methods import codecs, contrast, geometry
 from core.support.files import write_files
 from core.support.types import Array
 
-_SMALLEST_TEXT = 7
+_SMALLEST_TEXT = 8
 
 
 def write_png(path: Path, picture: Array) -> None:
@@ -40,7 +40,7 @@ def captioned(picture: Array, *lines: str, pixel_aspect: float = 1) -> Array:
     picture = contrast.rgb(picture).copy()
     rows, columns = picture.shape[:2]
     height = rows * pixel_aspect
-    size = max(min(columns, height) / 60, _SMALLEST_TEXT)
+    size = max(min(columns / 60, height / 45), _SMALLEST_TEXT)
     page = {"lines": lines, "width": max(columns, 4 * size), "size": size}
     (content,) = page_pictures("caption", page, 72)
     with Pillow.open(io.BytesIO(content)) as band:

@@ -24,7 +24,7 @@
       context small[Page #counter(page).display() of #counter(page).final().first()], small(data.made_by))
   ])
 
-#let bars(table) = grid(columns: (52%, 1fr, auto, auto), row-gutter: 3.5pt, column-gutter: 5pt,
+#let bars(table) = grid(columns: (50%, 1fr, auto, auto), row-gutter: 3.5pt, column-gutter: 5pt,
   align: (left, left, right, right), grid.header(grid.cell(colspan: 4, small(table.title))),
   ..table.rows.map(row =>
     (text(size: 7.5pt, row.name), bar(row.share), text(size: 7.5pt, row.value), small(row.aside))).flatten())
@@ -35,7 +35,7 @@
   #text(size: 9.5pt, weight: "bold", fill: (serious: warm, calm: cool).at(each.tone, default: ink),
     each.headline)
 
-  #if each.score != "" [The #each.score.] #each.lines.join(" ")
+  #if each.score != "" [#each.score.] #each.lines.join(" ")
 
   #for table in each.tables { v(2pt); bars(table) }
   #v(2pt)
@@ -67,6 +67,9 @@
 #if data.signed { block(above: 10pt, text(size: 10pt, weight: "bold", data.status)) }
 #for (heading, words) in data.addenda { title(heading); typed(words) }
 
+#if data.overall != "" {
+  block(above: 12pt, breakable: false, { rule; text(size: 10pt)[*#data.models for all images together:* #data.overall] })
+}
 #for part in data.parts {
   block(above: 12pt, sticky: true, breakable: false, {
     rule

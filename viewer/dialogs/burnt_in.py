@@ -1,5 +1,9 @@
 """Ask what to do about identity that is burnt into a picture, before an anonymous export."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
@@ -7,9 +11,17 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 from core.export.deidentify import Box, BurntInIdentityError, Deidentifier
 from core.export.pictures import true_to_shape
 from core.io import Image
+from core.session.exports import Exports
 from viewer.widgets import theme
 
 _SIDE = 560
+
+
+def export(parent: QWidget, exports: Exports, write: Callable[[Deidentifier | None], Sequence[Path]]) -> None:
+    """Write files that hold pictures. `write` gets a deidentifier if identity is hidden, and may run twice."""
+    exports.run_each(
+        [lambda batch: batch.paths.extend(write(batch.deidentifier))], partial(ask_about_burnt_in, parent)
+    )
 
 
 def ask_about_burnt_in(parent: QWidget, deidentifier: Deidentifier, question: BurntInIdentityError) -> bool:

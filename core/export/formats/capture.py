@@ -65,7 +65,7 @@ def _gist(document: Document, part: Part) -> Iterator[str]:
         if title in ("Impression", "Recommendation"):
             yield f"{title}: {text}"
     yield from (f"{title}: {text}" for title, text in document.addendum_sections())
-    for number, answer in enumerate(part.answers):
-        reason = "" if answer.notes else " ".join(["."[: len(answer.lines)], *answer.lines])
-        yield f"{MODELS}. " * (number == 0) + answer.said + reason
+    yield f"{MODELS}:"
+    for answer in part.answers:
+        yield from (answer.said, answer.proviso)
     yield DISCLAIMER

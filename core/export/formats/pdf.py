@@ -32,6 +32,7 @@ def _data(document: Document) -> dict[str, object]:
         "sections": document.sections(),
         "addenda": document.addendum_sections(),
         "models": MODELS,
+        "overall": document.overall,
         "parts": list(map(_part, document.parts)),
         "meaning": document.meaning,
         "made_by": " · ".join(filter(None, (document.made_by, when(document.made)))),

@@ -61,6 +61,7 @@ def structured_report(setting: Setting, shown: Sequence[Dataset], evidence: Sequ
         ),
         _text(_COMMENT, f"{document.status}. {DISCLAIMER}"),
         *_readers_sections(document),
+        *[_text(_COMMENT, f"{MODELS} for all images together: {document.overall}")] * bool(document.overall),
         _container(("126010", "DCM", "Imaging Measurements"), groups),
     ]
     tags.update(_container(("126000", "DCM", "Imaging Measurement Report"), content, "1500", None))

@@ -47,6 +47,7 @@ def without_identity(document: Document, boxes: Mapping[int, Sequence[Box]], bur
         conclusions=list(map(conclusion, document.conclusions)),
         notes=[],
         parts=[_part(each, index + 1, boxes.get(index)) for index, each in enumerate(document.parts)],
+        overall=document.overall,
         meaning=document.meaning,
         release=document.release,
         versions=document.versions,

@@ -23,7 +23,12 @@ def _answer(opinion: Opinion, store: ModelStore, result: Result) -> Answer:
     task, lines = opinion.task, [sentence(opinion.reason)] if opinion.reason else []
     if task is None or opinion.finding is None:
         title = "Failed" if opinion.status == "error" else "Refused"
-        return Answer(task.title if task and result.answered else title, opinion.headline, lines=lines)
+        return Answer(
+            task.title if task and result.answered else title,
+            opinion.headline,
+            lines=lines,
+            proviso=" ".join(lines),
+        )
     # The scores of a series or a slide are those of its leading picture, and would be taken for the whole.
     single = result.count == 1
     return Answer(
@@ -35,6 +40,7 @@ def _answer(opinion: Opinion, store: ModelStore, result: Result) -> Answer:
         [table for table in _tables(opinion, task, store) if table.rows] if single else [],
         wording.footnotes(store, task),
         list(_numbers(opinion, task)) if single else [],
+        task.assumption or "",
     )
 
 
@@ -42,7 +48,7 @@ def _score(opinion: Opinion) -> str:
     if (score := opinion.leading) is None:
         return ""
     threshold = "" if score.threshold is None else f", flagged from {score.threshold:.2f}"
-    return f"score for {score.name} {printed(score.value)}{threshold}"
+    return f"Score for {score.name}: {printed(score.value)}{threshold}"
 
 
 def _tables(opinion: Opinion, task: Task, store: ModelStore) -> Iterator[Table]:

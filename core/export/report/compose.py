@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from core.analysis.groups import combined
 from core.export.deidentify import Box, BurntIn, Deidentifier
 from core.export.report.additions import Analysed
 from core.export.report.anonymous import without_identity
@@ -42,7 +43,9 @@ class Report:
     ) -> None:
         self.subjects, self.deidentifier, self._reports = list(map(Subject, subjects)), deidentifier, reports
         acquisitions = [each.image.acquisition for each in self.subjects]
-        if len({(each.patient_name.casefold(), each.patient_id, each.issuer) for each in acquisitions}) > 1:
+        named = {(each.patient_name.casefold(), each.patient_id, each.issuer) for each in acquisitions}
+        said = (record.subject for record in self._records() if record.subject)
+        if len(named) > 1 or len({(each.name.casefold(), each.patient_id) for each in said}) > 1:
             raise UsageError("these images do not all name the same patient, so they cannot share a report")
         self._clearances = {each: self._clear(each) for each in self.subjects}
 
@@ -147,6 +150,7 @@ class Report:
                 for each in record.notes
             ],
             parts=[each.part() for each in subjects],
+            overall=combined(dict(enumerate(each.result for each in subjects))).summary * (len(subjects) > 1),
             meaning=wording.NOT_A_RISK if versions else "",
             release=release(),
             versions=versions,

@@ -14,6 +14,7 @@ from msgspec import Struct
 from core.inference.opinion import DISCLAIMER
 from core.storage.records import when
 from core.storage.reports import Addendum, Letterhead, Signed, Words
+from core.support.errors import sentence
 from core.support.types import Array
 
 MODELS = "The models' results"
@@ -53,7 +54,10 @@ class Number(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    """The models' answer to one task. `tone` is `serious`, `calm` or empty."""
+    """The models' answer to one task.
+
+    `tone` is `serious`, `calm` or empty. `proviso` is the part of its lines and notes that always shows.
+    """
 
     title: str
     headline: str
@@ -63,11 +67,12 @@ class Answer(Struct, frozen=True):
     tables: list[Table] = []
     notes: list[str] = []
     numbers: list[Number] = []
+    proviso: str = ""
 
     @property
     def said(self) -> str:
         """The answer in one line."""
-        return f"{self.title}: {self.headline}" + f" ({self.score})" * bool(self.score)
+        return " ".join(map(sentence, filter(None, (f"{self.title}: {self.headline}", self.score))))
 
 
 class Measured(Struct, frozen=True):
@@ -211,6 +216,8 @@ class Document(Struct, frozen=True):
         The institution that the file names.
     facts
         What the files and the case say for the header, by label.
+    overall
+        What the models say of all the parts together, if there are several.
     withheld
         Whether typed words were left out with the patient's identity.
     """
@@ -222,6 +229,7 @@ class Document(Struct, frozen=True):
     conclusions: list[Conclusion]
     notes: list[str]
     parts: list[Part]
+    overall: str
     meaning: str
     release: str
     versions: dict[str, str]
@@ -302,6 +310,7 @@ class Document(Struct, frozen=True):
             yield [f"Conclusion: {each.diagnosis}", each.text, each.byline]
         for title, text in self.sections() + self.addendum_sections():
             yield [f"{title}:", text]
+        yield [f"{MODELS} for all images together: {self.overall}" * bool(self.overall)]
         for part in self.parts:
             yield [f"{MODELS} for {part.name} ({part.about}):", *part.notices, part.summary]
             for answer in part.answers:
