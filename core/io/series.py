@@ -17,7 +17,7 @@ from core.io.reader import read_frames
 if TYPE_CHECKING:
     from core.io.dicom.header import Header
 
-_STACKED_MODALITIES = (b"CT", b"MR", b"PT", b"NM")
+STACKED_MODALITIES = ("CT", "MR", "PT", "NM")
 """Other files stay apart even if their UIDs match: two radiographs are two cases."""
 _SAME_IN_A_STACK = ("PatientID", "PatientName", "StudyInstanceUID", "SeriesInstanceUID", "Rows", "Columns")
 
@@ -139,7 +139,7 @@ def _group(header: Header) -> object:
     if header.is_slide():
         return header.raw("SeriesInstanceUID")
     if (
-        header.raw("Modality") not in _STACKED_MODALITIES
+        header.text("Modality") not in STACKED_MODALITIES
         or not header.raw("SeriesInstanceUID")
         or header.holds_several()
     ):

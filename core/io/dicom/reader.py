@@ -81,7 +81,8 @@ def _frame(tags: Dataset, frame: int) -> Image:
         padding = covered if padding is None else padding | covered
 
     spacing, detector, aspect = (pair(tags, name, frame) for name in _SPACINGS)
-    uncorrected = word(tags, "Modality") in _PROJECTIONS and not word(tags, "PixelSpacingCalibrationType")
+    # Equal spacings say that nothing has been corrected, in any modality (PS3.3 10.7.1.1).
+    uncorrected = spacing == detector or (detector is None and word(tags, "Modality") in _PROJECTIONS)
     inverted, notices = _polarity(photometric, word(tags, "PresentationLUTShape"))
     if spacing is None and (spacing := ultrasound_spacing(tags)):
         notices += ("The scale holds only in the picture of tissue, not on traces or margins.",)
@@ -91,7 +92,8 @@ def _frame(tags: Dataset, frame: int) -> Image:
         inverted=inverted,
         padding=padding,
         spacing_mm=spacing or detector,
-        spacing_at_detector=spacing is None or (uncorrected and detector in (None, spacing)),
+        spacing_at_detector=spacing is None
+        or (uncorrected and not word(tags, "PixelSpacingCalibrationType")),
         pixel_aspect=height / width,
         acquisition=examination.acquisition(partial(text, tags), tags.get("RequestAttributesSequence")),
         graphics=overlay_planes(tags, frame),
