@@ -202,11 +202,12 @@ class Queue:
         """Wait no longer than `due` for the rest of a series."""
         self._change("UPDATE series SET due = min(due, ?) WHERE name = ? AND NOT attempts", due, series)
 
-    def next_job(self) -> Job | None:
-        """The series that has been due longest."""
-        due = "SELECT name, revision, attempts FROM series WHERE state = 'waiting' AND due <= ? ORDER BY due"
+    def next_job(self, stacks: bool) -> Job | None:
+        """The stack, or else the single object, that has been due longest. A single one names its series."""
+        due = """SELECT name, revision, attempts FROM series s WHERE state = 'waiting' AND due <= ?
+            AND EXISTS (SELECT 1 FROM instances WHERE name = s.name) != ? ORDER BY due"""
         with self._transaction(write=False) as connection:
-            if (row := connection.execute(due, (time.time(),)).fetchone()) is None:
+            if (row := connection.execute(due, (time.time(), stacks)).fetchone()) is None:
                 return None
             images = connection.execute(
                 "SELECT name, kept FROM instances WHERE series = ? AND is_image ORDER BY number", row[:1]

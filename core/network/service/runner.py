@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from core.analysis import Request
 from core.network.dimse.listener import Endpoint, listening
@@ -41,8 +42,8 @@ def serving(settings: Settings, request: Request) -> Iterator[int]:
     receiver = Receiver(queue, settings.quota_bytes, settings.quiet_seconds, arrived.set)
     scorer = Scorer(queue, request, settings.destination is not None, stop)
 
-    def score() -> bool:
-        if worked := scorer.step():
+    def score(stacks: bool) -> bool:
+        if worked := scorer.step(stacks):
             scored.set()
         return worked
 
@@ -59,7 +60,9 @@ def serving(settings: Settings, request: Request) -> Iterator[int]:
             *(settings.endpoint.title, port, settings.endpoint.address),
             *(" with TLS" * bool(settings.endpoint.tls), settings.destination or "no archive"),
         )
-        stack.enter_context(_repeating(score, arrived, _POLL_SECONDS, stop))
+        # A stack can take a minute, and no film should wait for that.
+        stack.enter_context(_repeating(partial(score, False), arrived, _POLL_SECONDS, stop))
+        stack.enter_context(_repeating(partial(score, True), threading.Event(), _POLL_SECONDS, stop))
         stack.enter_context(_repeating(remove_old, threading.Event(), _SWEEP_SECONDS, stop))
         if settings.destination is not None:
             delivery = Delivery(queue, settings.destination, stamp := Stamp())

@@ -19,6 +19,8 @@ from core.support.errors import ModelError, UnreadableImageError
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID")
 _FREE_ATTEMPTS = 5
 _LONGEST_WAIT_SECONDS = 3600
+_SPARE_BYTES = 32 << 20
+"""Results may use most of the room that arrivals must leave, but not what the queue itself needs."""
 
 
 class _StoppedError(Exception):
@@ -31,9 +33,9 @@ class Scorer:
     def __init__(self, queue: Queue, request: Request, sending: bool, stop: threading.Event) -> None:
         self._queue, self._request, self._sending, self._stop = queue, request, sending, stop
 
-    def step(self) -> bool:
-        """Deal with one series, and say whether any was due."""
-        if (job := self._queue.next_job()) is None:
+    def step(self, stacks: bool) -> bool:
+        """Deal with one stack, or else one single object, and say whether any was due."""
+        if (job := self._queue.next_job(stacks)) is None:
             return False
         # Counted beforehand, so that an image which ends the process cannot keep the others waiting.
         self._queue.postpone(job, 0 if job.attempts < _FREE_ATTEMPTS else _wait(job))
@@ -97,7 +99,7 @@ class Scorer:
         for tags in dicom_results(report, superseded=earlier).values():
             tags.save_as(buffer := io.BytesIO(), enforce_file_format=True)
             name, content = digest(tags.SOPInstanceUID), buffer.getvalue()
-            write_whole(self._path(name), content, durable=True, spare_bytes=0)
+            write_whole(self._path(name), content, durable=True, spare_bytes=_SPARE_BYTES)
             made.append(
                 ResultObject(name, members, {key: str(tags[key].value) for key in _UIDS}, len(content))
             )

@@ -16,14 +16,15 @@ import pytest
 from pydicom import uid
 from pynetdicom import AE, _config
 
-from core.analysis import Request
+from core.analysis import Request, Result
+from core.inference.opinion import Opinion
 from core.network import client
 from core.network.dimse.association import keep_replies_for_requests
 from core.network.dimse.listener import MOST_ASSOCIATIONS, Caller, Endpoint
 from core.network.peers import DimsePeer, NetworkError, Tls, parse_address
 from core.network.query import Query
 from core.network.service import delivery, scoring
-from core.network.service.queue import Queue
+from core.network.service.queue import Arrival, Queue, ResultObject, State
 from core.network.service.receiver import Receiver
 from core.network.service.retention import sweep
 from core.network.service.runner import Settings, serving
@@ -117,6 +118,44 @@ def test_a_late_slice_supersedes_the_earlier_results(service, orthanc, samples, 
     assert (len(first), len(second), bool(named & first)) == (3, 3, True)
 
 
+def test_a_stack_holds_up_no_film(service, tmp_path, monkeypatch):
+    def slow_on_stacks(series, *arguments):
+        if len(series.sources) > 1:
+            begun.set()
+            assert released.wait(60)
+        return Result((Opinion(None, "refused", "unknown"),))
+
+    begun, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(scoring, "analyze", slow_on_stacks)
+    with service() as peer:
+        storescu(peer, *save_study(tmp_path / "stack", 2, Modality="MR"))
+        assert begun.wait(60)
+        storescu(peer, *save_study(tmp_path / "film"))
+        wait_until(lambda: Queue().status().noted)
+        assert Queue().status().waiting_to_score == 1
+        released.set()
+        assert settled().noted == 2
+
+
+def test_a_refused_result_waits_and_holds_up_no_other(tmp_path, monkeypatch):
+    def send(peer, paths, stamp):
+        return (Receipt(path, path.stem != "first", "it is out of space") for path in paths)
+
+    (queue := Queue()).add(Arrival("film", "film", 1, "", True), 0)
+    made = [ResultObject(name, frozenset(), {}) for name in ("first", "second")]
+    queue.finish(queue.next_job(stacks=False), State.SCORED, made=made)
+    monkeypatch.setattr(delivery, "send", send)
+    monkeypatch.setattr(time, "time", lambda: now)
+    now, tries, sender = 0, [], delivery.Delivery(queue, None, Stamp())
+    for now in range(20):
+        tries += [now] * sender.step()
+    assert (tries, queue.status().sent, queue.status().problems) == (
+        [0, 2, 6, 14],
+        1,
+        {"it is out of space": 1},
+    )
+
+
 def test_results_outlast_a_kill_and_an_outage_with_their_uids(film, tmp_path, request):
     request.addfinalizer((outage := ExitStack()).close)
     archive_port = outage.enter_context(servers.closed_port())
@@ -165,7 +204,7 @@ def test_a_kill_at_any_step_leaves_one_set_of_results(film, store, tmp_path, mon
             )
             assert receiver.handlers[0][1](event).Status == 0
             acknowledged.set()
-        while scoring.Scorer(queue, Request(store), True, threading.Event()).step():
+        while scoring.Scorer(queue, Request(store), True, threading.Event()).step(stacks=False):
             pass
         while delivery.Delivery(queue, None, Stamp()).step():
             pass
