@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from core.analysis.result import Result
+from core.inference import input_check
 from core.inference.opinion import Opinion
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
@@ -83,6 +84,8 @@ class Request:
             return found
 
     def _versions(self) -> Iterator[object]:
+        with suppress(ConsiliumError):
+            yield self.store.manifest(input_check.NAME).version
         for task in dict.fromkeys((*all_tasks(), *filter(None, [self.task]))):
             with suppress(ConsiliumError):
                 yield (
@@ -151,5 +154,6 @@ def _lock(subject: str, models: str) -> threading.Lock:
 def _content(image: Image) -> str:
     """A name for all that the models and the input check read."""
     pixels = hashlib.sha256(np.ascontiguousarray(image.display).data).hexdigest()
-    facts = image.acquisition, image.directions, image.pixel_aspect, image.notices, image.slide is None
-    return digest(pixels, image.display.shape, *facts)
+    tags = image.acquisition
+    facts = tags.modality, tags.body_part, tags.view_position, tags.age_years, image.directions, image.derived
+    return digest(pixels, image.display.shape, *facts, image.notices, image.slide is None)

@@ -112,12 +112,7 @@ class Opinion:
         """What this opinion is silent on."""
         if self.task is None or self.finding is None:
             return None
-        left_out = [
-            words.lower()
-            for label, words in self.task.labels.items()
-            if label not in (self.probabilities or [label])
-        ]
-        return (f"{', '.join(left_out).capitalize()}. " if left_out else "") + self.task.not_assessed
+        return self.task.not_assessed_with(self.probabilities or self.task.labels)
 
     @property
     def statement(self) -> str | None:

@@ -185,7 +185,7 @@ class Inference:
 
     def too_young(self, task: Task) -> str | None:
         """Why a task gives no opinion on a patient of the file's age."""
-        age = getattr(self.image.acquisition, "age_years", None)
+        age = self.image.acquisition.age_years
         if age is None or task.youngest is None or age >= task.youngest:
             return None
         return (
@@ -196,7 +196,10 @@ class Inference:
         objection = objection or self.too_young(task)
         if objection and not force:
             return Opinion(task, "refused", objection)
-        return refused(self.opinion(task, all_models), objection)
+        opinion = self.opinion(task, all_models)
+        if not objection and opinion.status == "ok" and (doubt := self.input_check.doubt(task.kind)):
+            return replace(opinion, status="uncertain", reason=doubt, possible=task.findings)
+        return refused(opinion, objection)
 
     def _supply(self, step: Supplied) -> Array:
         return self._once.get(

@@ -1,7 +1,7 @@
 """What a task module declares."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -225,6 +225,11 @@ class Task:
     def rule(self) -> Rule:
         """What counts as a finding, and how serious it is."""
         return self.decision(self.labels, self.findings, self.alarms)
+
+    def not_assessed_with(self, assessed: Collection[str]) -> str:
+        """What the task is silent on, beginning with any of its labels that get no score."""
+        left_out = ", ".join(words for label, words in self.labels.items() if label not in assessed)
+        return f"{left_out.capitalize()}. {self.not_assessed}" if left_out else self.not_assessed
 
     def member(self, name: str) -> Member:
         """The member with this name."""

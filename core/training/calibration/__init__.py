@@ -1,0 +1,1 @@
+"""Set a threshold on a site's own labelled images."""
