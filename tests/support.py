@@ -1,6 +1,8 @@
 """Inputs that several test modules make."""
 
 import base64
+import csv
+import shutil
 
 import cv2
 import numpy as np
@@ -126,3 +128,14 @@ def speckled(radius, seed):
     for centre in rng.integers(0, 126, (1500 // radius**2, 2)).tolist():
         cv2.circle(picture, centre, radius, (120, 70, 60), cv2.FILLED)
     return picture
+
+
+def site_films(data, folder, names):
+    """Enough validation films of each label to set a threshold, in folders named by `names`."""
+    with (data / "chest-tb" / "labels.csv").open() as table:
+        rows = [row for row in csv.DictReader(table) if row["split"] == "val"]
+    for label, name in names.items():
+        (folder / name).mkdir(parents=True)
+        for row in [row for row in rows if row["label"] == label][:21]:
+            shutil.copy(data / "chest-tb" / row["file"], folder / name)
+    return folder

@@ -12,6 +12,7 @@ from core.session.navigator import Navigator
 from core.storage.case_file import is_case_file
 from core.support.errors import StoreError, sentence
 from core.tasks.declaration import Task
+from viewer.actions import calibration
 from viewer.actions.export import ExportActions
 from viewer.actions.files import FileActions
 from viewer.actions.lab import LabAction
@@ -106,6 +107,7 @@ class MainWindow(QMainWindow):
         self._add_reading()
         self._add_export()
         self._add_learning()
+        calibration.install(shell, session)
         shell.menus.separate("File")
         shell.menus.add("File", "Quit", self.close, "Ctrl+Q")
         session.task_chosen.connect(self.navigator.score_all)

@@ -16,7 +16,7 @@ _ELSEWHERE = (
 
 
 def threshold_sentences(store: ModelStore, task: Task) -> list[str]:
-    """For each threshold in force, whose it is and how it did. Other hospitals come before the models' own."""
+    """For each threshold in force, whose it is and how it did. Other hospitals' figures come first."""
     card, own = store.card(task.name), site_thresholds(store, task)
     shipped, sentences = store.manifest(task.name).thresholds, []
     for name in (alarm.name for alarm in task.alarms if alarm.name in shipped):

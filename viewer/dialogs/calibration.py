@@ -35,7 +35,7 @@ class CalibrationDialog(QDialog):
 
     def __init__(self, model: Calibration, parent: QWidget) -> None:
         super().__init__(parent)
-        self._model, self._meanings = model, dict[str, QComboBox]()
+        self._model, self.meanings = model, dict[str, QComboBox]()
         self.setWindowTitle("Set this site's threshold")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.task, self.finding, self.data = QComboBox(), QComboBox(), QLineEdit()
@@ -105,7 +105,7 @@ class CalibrationDialog(QDialog):
         self.data.setText(data or self.data.text())
 
     def _score(self) -> None:
-        said = {own: box.currentData() for own, box in self._meanings.items() if box.currentData()}
+        said = {own: box.currentData() for own, box in self.meanings.items() if box.currentData()}
         self._model.score(self.data.text().strip(), said)
 
     def _refresh(self) -> None:
@@ -114,7 +114,7 @@ class CalibrationDialog(QDialog):
         self.progress.setVisible(model.busy)
         (self._timer.start if model.busy else self._timer.stop)()
         theme.set_text(self.message, model.message)
-        if list(self._meanings) != model.unknown:
+        if list(self.meanings) != model.unknown:
             self._ask_for_meanings()
         self.finding.clear()
         self.finding.addItems([curve.alarm.name for curve in model.curves])
@@ -125,8 +125,8 @@ class CalibrationDialog(QDialog):
     def _ask_for_meanings(self) -> None:
         while self._asked.rowCount():
             self._asked.removeRow(0)
-        self._meanings = {own: QComboBox() for own in self._model.unknown}
-        for own, box in self._meanings.items():
+        self.meanings = {own: QComboBox() for own in self._model.unknown}
+        for own, box in self.meanings.items():
             box.addItem("Choose…")
             for label, words in self._model.choices.items():
                 box.addItem(words, label)

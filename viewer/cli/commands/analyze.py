@@ -36,17 +36,20 @@ def run(options: Namespace) -> int:
     task, store, files = chosen_task(options), chosen_store(options), chosen_files(options)
     request = Request(store, task, all_models=options.all_models, force=options.force)
     failed, answered = False, dict[Task, None]()
-    table = options.csv and opinion_table(options.csv, task, options.all_models, options.overwrite)
+    table = options.csv and opinion_table(
+        options.csv, task, options.all_models, options.overwrite, options.per == "series"
+    )
     lines = per_series(files, request) if options.per == "series" else per_image(files, request)
     with table or nullcontext() as add_row:
         for line in with_progress(lines, len(files), lambda line: line.files):
             failed |= line.result.failed
-            for opinion in line.result.opinions:
+            records = line.records()
+            for opinion, record in zip(line.result.opinions, records, strict=True):
                 if opinion.task and opinion.finding:
                     answered[opinion.task] = None
                 if add_row:
-                    add_row(line.path, line.frame, opinion)
-            rows = map(json.dumps, line.records()) if options.json else map(printable, _rows(line, request))
+                    add_row(line.path, line.frame, opinion, record)
+            rows = map(json.dumps, records) if options.json else map(printable, _rows(line, request))
             print("\n".join(rows), flush=True)
     if not options.json:
         print("\n".join(_footnotes(list(answered), store)))
