@@ -12,7 +12,9 @@ from core.processing.methods import geometry
 from core.support.types import Array
 
 OVERVIEW_SIDE = 1536
-_PIECE_SIDE = 2000
+CACHE_BYTES = 32 * 1024**2
+"""For the decoded tiles of one slide."""
+_PIECE_SIDE = 2 * OVERVIEW_SIDE
 _PLAUSIBLE_MICRONS = (0.05, 20)
 _WHOLE_PIXELS, _PATCHES, _PATCH_SIDE = 2048**2, 4, 256
 

@@ -37,6 +37,6 @@ def _narrowest(samples: Array) -> Array:
     kind = samples.dtype
     if kind != np.uint8 and (kind.kind != "f" or np.array_equal(samples, np.rint(samples))):
         low, high = float(samples.min()), float(samples.max())
-        types = map(np.iinfo, (np.uint8, np.uint16, np.int16, np.int32))
+        types = [np.iinfo(name) for name in ("u1", "u2", "i2", "i4")]
         kind = next((each.dtype for each in types if each.min <= low <= high <= each.max), kind)
     return np.ascontiguousarray(samples, kind.newbyteorder("<"))
