@@ -20,15 +20,13 @@ from core.export.dicom.source_tags import PATIENT_AND_STUDY, SourceTags
 from core.export.dicom.values import code, decimals, encode, item, raw, tidy, with_file_meta
 from core.io import Image
 from core.io.dicom.tags import numbers
-from core.io.display import Window
-from core.io.series import Source
+from core.io.series import STACKED_MODALITIES, Source
 from core.support.errors import UsageError
 from core.support.types import Array
 
 type Box = tuple[float, float, float, float]
 """Top, left, bottom and right, in fractions of the picture."""
 
-_STACKED = ("CT", "MR", "PT", "NM")
 _REQUIRED_TIMES = {"ContentDate": "19000101", "ContentTime": "000000"}
 
 
@@ -106,8 +104,10 @@ class Deidentifier:
         burnt_in, boxes = self.clearance(origin, image)
         if boxes:
             dark = image.values.max() if image.inverted else image.values.min()
-            image = replace(image, values=blanked(image.values, boxes, dark))
-        if origin.format != "DICOM" and _fits_png(image):
+            image = replace(image, values=blanked(image.values, boxes, dark), samples=None)
+        if origin.format != "DICOM" and _is_bare(image):
+            if image.values.dtype == np.float32:
+                return ".tif", bytes(imagecodecs.tiff_encode(image.values))
             return ".png", bytes(imagecodecs.png_encode(image.values, level=1))
         tags = image_tags(image)
         tags.update(self.study(origin))
@@ -169,14 +169,15 @@ def declare(tags: Dataset, burnt_in: BurntIn) -> None:
 def _stack(source: SourceTags, image: Image) -> object:
     """A scanner writes its text in the same place on each slice, but two films may differ."""
     series = raw(source.tags, "SeriesInstanceUID")
-    return series if series and image.acquisition.modality in _STACKED else source.path, image.shape
+    return series if series and image.acquisition.modality in STACKED_MODALITIES else source.path, image.shape
 
 
-def _fits_png(image: Image) -> bool:
+def _is_bare(image: Image) -> bool:
+    """Whether the samples alone, in a PNG or TIFF file, read back as the image."""
     return (
-        image.values.dtype in (np.uint8, np.uint16)
+        image.values.dtype in (np.uint8, np.uint16, np.float32)
         and (image.spacing_mm, image.pixel_aspect, image.directions, image.inverted) == (None, 1, None, False)
-        and image.contrasts[0] == Window.spanning(image.values)
+        and image.contrasts[0] == Image.of(image.values).contrasts[0]
     )
 
 
@@ -205,13 +206,14 @@ def _class_tags(origin: SourceTags, tags: Dataset) -> Dataset:
             InversionTime=number("InversionTime") if "IR" in codes("ScanningSequence") else None,
             **dict.fromkeys(("ScanOptions", "MRAcquisitionType", "EchoTrainLength", "PatientPosition"), ""),
         )
-    if is_slice and kind == uid.CTImageStorage and "RescaleSlope" not in tags:
+    if is_slice and kind == uid.CTImageStorage and "ModalityLUTSequence" not in tags:
         return item(
             SOPClassUID=kind,
             Modality="CT",
             ImageType=["DERIVED", "SECONDARY", "AXIAL"],
-            RescaleSlope=1,
-            RescaleIntercept=0,
+            RescaleSlope=tags.get("RescaleSlope", 1),
+            RescaleIntercept=tags.get("RescaleIntercept", 0),
+            RescaleType="HU",
             **dict.fromkeys(("KVP", "AcquisitionNumber", "PatientPosition"), ""),
         )
     return item(

@@ -1,6 +1,7 @@
 """Pictures as files."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from core.processing.methods import codecs, contrast, geometry
 from core.support.files import write_files
 from core.support.types import Array
 
-_SMALLEST_TEXT = 8
+_SMALLEST_TEXT, _MOST_COVERED = 8, 0.35
 
 
 def write_png(path: Path, picture: Array) -> None:
@@ -41,11 +42,17 @@ def captioned(picture: Array, *lines: str, pixel_aspect: float = 1) -> Array:
     rows, columns = picture.shape[:2]
     height = rows * pixel_aspect
     size = max(min(columns / 60, height / 45), _SMALLEST_TEXT)
-    page = {"lines": lines, "width": max(columns, 4 * size), "size": size}
-    (content,) = page_pictures("caption", page, 72)
-    with Pillow.open(io.BytesIO(content)) as band:
-        letters = np.asarray(band.convert("L"))[:, :columns]
-    letters = geometry.resize(letters, max(round(len(letters) / pixel_aspect), 1), letters.shape[1])[:rows]
-    foot = picture[rows - len(letters) :, : letters.shape[1]]
+    letters = _lettered(lines, columns, size)
+    if (excess := len(letters) / (_MOST_COVERED * height)) > 1:  # it grows as the size squared
+        letters = _lettered(lines, columns, max(size / excess**0.5, 1))
+    band = max(min(round(len(letters) / pixel_aspect), rows // 2), 1)
+    letters = geometry.resize(letters, band, columns)
+    foot = picture[rows - band :]
     foot[:] = np.maximum(foot // 4, letters[..., None])
     return picture
+
+
+def _lettered(lines: Sequence[str], columns: int, size: float) -> Array:
+    (content,) = page_pictures("caption", {"lines": lines, "width": max(columns, 8 * size), "size": size}, 72)
+    with Pillow.open(io.BytesIO(content)) as band:
+        return np.asarray(band.convert("L"))

@@ -43,7 +43,7 @@ class Batch:
 
 
 class Exports:
-    """Counts the exports that are `running`, so that the window can ask before it quits."""
+    """Counts the exports that are `running`, so that the window can ask before it cancels `stamp`."""
 
     def __init__(self, workers: Workers, recorder: Recorder, notices: Notices, privacy: Privacy) -> None:
         self._workers, self._recorder, self._notices, self._privacy = workers, recorder, notices, privacy
@@ -53,9 +53,11 @@ class Exports:
         """Write files that cannot show a patient's pixels under a promise of anonymity."""
         self._begin(Batch(1, None, Stamp(self.stamp)), [lambda batch: batch.paths.extend(write())], None)
 
-    def run_each(self, jobs: Sequence[Callable[[Batch], object]], ask: Ask) -> Batch:
+    def run_each(
+        self, jobs: Sequence[Callable[[Batch], object]], ask: Ask, stamp: Stamp | None = None
+    ) -> Batch:
         """Do some jobs in turn, once every earlier change has been stored, and say what came of them."""
-        self._begin(batch := Batch(len(jobs), self.deidentifier(), Stamp(self.stamp)), jobs, ask)
+        self._begin(batch := Batch(len(jobs), self.deidentifier(), stamp or Stamp(self.stamp)), jobs, ask)
         return batch
 
     def deidentifier(self) -> Deidentifier | None:

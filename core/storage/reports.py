@@ -45,6 +45,10 @@ MIGRATIONS = (
 )
 
 
+class SignedError(StoreError):
+    """A report has been signed, and something would change it."""
+
+
 class Words(msgspec.Struct, frozen=True):
     """What the reader writes. An empty `referrer` or `indication` leaves the file's in place."""
 
@@ -179,4 +183,4 @@ def _covering(store: sqlite3.Connection, subjects: Sequence[str]) -> str | None:
 
 def _require_unsigned(store: sqlite3.Connection, subjects: Sequence[str]) -> None:
     if _covering(store, subjects):
-        raise StoreError("this report has been signed already; further words go in an addendum")
+        raise SignedError("this report has been signed already; further words go in an addendum")

@@ -18,7 +18,7 @@ _SIDE = 560
 
 
 def export(parent: QWidget, exports: Exports, write: Callable[[Deidentifier | None], Sequence[Path]]) -> None:
-    """Write files that hold pictures. `write` gets a deidentifier if identity is hidden, and may run twice."""
+    """Write files that hold pictures. `write` gets a deidentifier if identity is hidden, and may rerun."""
     exports.run_each(
         [lambda batch: batch.paths.extend(write(batch.deidentifier))], partial(ask_about_burnt_in, parent)
     )

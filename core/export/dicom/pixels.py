@@ -72,7 +72,7 @@ def _colour(image: Image) -> Dataset:
 
 
 def _grey(image: Image) -> Dataset:
-    stored, rescale = _stored(image.values)
+    stored, rescale = _as_stored(image) or _stored(image.values)
     padding = None
     if image.padding is not None:
         stored, padding = _padded(stored, image.padding)
@@ -84,7 +84,7 @@ def _grey(image: Image) -> Dataset:
         case Table() as table:
             entries = np.rint(table.entries * 65535).astype("<u2")
             first = round(table.centre - table.width / 2)
-            signed = stored.dtype.kind == "i"
+            signed = first < 0 or (stored.dtype.kind == "i" and first < 2**15)
             tags.VOILUTSequence = [lookup := Dataset()]
             count = len(entries) % 2**16
             lookup.add_new("LUTDescriptor", "SS" if signed else "US", [count, first, 16])
@@ -93,6 +93,26 @@ def _grey(image: Image) -> Dataset:
             tags.WindowCenter, tags.WindowWidth = decimals([window.centre, window.width])
             tags.VOILUTFunction = window.function
     return tags
+
+
+def _as_stored(image: Image) -> tuple[Array, Dataset] | None:
+    """The file's own samples with their modality stage, so that the copy keeps the image's key."""
+    if (samples := image.samples) is None or samples.dtype not in (np.uint8, np.uint16, np.int16):
+        return None
+    if image.rescale:
+        slope, intercept = decimals(image.rescale)
+        return samples, item(RescaleSlope=slope, RescaleIntercept=intercept, RescaleType="US")
+    if samples.ndim == 3 or image.padding is not None:
+        return None
+    first = int(samples.min())
+    entries = np.zeros(int(samples.max()) - first + 1, "<u2")
+    entries[samples.astype(np.int32) - first] = image.values
+    lookup = item(ModalityLUTType="US")
+    lookup.add_new(
+        "LUTDescriptor", "SS" if samples.dtype.kind == "i" else "US", [len(entries) % 2**16, first, 16]
+    )
+    lookup.add_new("LUTData", "OW", entries.tobytes())
+    return samples, item(ModalityLUTSequence=[lookup])
 
 
 def _stored(values: Array) -> tuple[Array, Dataset]:

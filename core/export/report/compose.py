@@ -88,9 +88,10 @@ class Report:
         """Whose photos these are said to be."""
         return next((record.subject for record in self._records() if record.subject), None)
 
-    def save(self, words: Words) -> None:
-        """Keep the reader's words for a draft."""
-        self._store.save_draft(self._keys, words)
+    @property
+    def keys(self) -> list[str]:
+        """The names under which the report is filed."""
+        return [each.key for each in self.subjects]
 
     def sign(self, document: Document, name: str) -> Document:
         """File the document that the reader has before them, for good."""
@@ -112,7 +113,7 @@ class Report:
         if not addendum.text.strip() or not addendum.author.strip():
             raise UsageError("an addendum needs your name and some words")
         self._store.add(document.signature.id, addendum)
-        signed = self._store.find(self._keys)
+        signed = self._store.find(self.keys)
         assert signed is not None
         return Document.of_signed(signed)
 
@@ -121,13 +122,9 @@ class Report:
         assert self._reports is not None and not self.anonymous
         return self._reports
 
-    @property
-    def _keys(self) -> list[str]:
-        return [each.key for each in self.subjects]
-
     @cached_property
     def _signed(self) -> Document | None:
-        signed = self._reports and self._reports.find(self._keys)
+        signed = self._reports and self._reports.find(self.keys)
         return Document.of_signed(signed) if signed else None
 
     @cached_property
@@ -142,7 +139,7 @@ class Report:
             letterhead=reports.letterhead() if reports else Letterhead(),
             filed_at=subjects[0].image.acquisition.institution,
             facts=self._facts(),
-            words=reports.draft(self._keys) if reports else Words(),
+            words=reports.draft(self.keys) if reports else Words(),
             conclusions=conclusions(readings),
             notes=[
                 f"{each.by}{f', {when(each.time)}' * bool(each.time)}: {each.text}"

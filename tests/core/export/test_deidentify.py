@@ -42,7 +42,7 @@ def test_hidden_identity_is_in_no_format(signed, tmp_path):
     subject, reports = analysed(path, result=Result((tuberculosis(0.9),))), ReportStore()
     subject.readings.group([(subject.keys[0], subject.series.sources[0])], Case("Secretcase"))
     reports.set_letterhead(Letterhead("Secretsite", "Secretstreet"))
-    Report([subject], reports).save(Words(*["Secretwords"] * 5))
+    reports.save_draft(Report([subject]).keys, Words(*["Secretwords"] * 5))
     if signed:
         report = Report([subject], reports)
         report.add(report.sign(report.illustrated, "A"), Addendum("A", "Secretaddendum"))
@@ -125,5 +125,5 @@ def test_burnt_in_identity_stops_the_command_until_it_is_blanked_or_accepted(cli
         assert (tags.BurnedInAnnotation == "YES", tags.PatientIdentityRemoved == "NO") == (shows, shows)
         assert (tags.pixel_array[:12].max() > 100) == shows
         with pypdfium2.PdfDocument(out / "image-001.pdf") as document:
-            (picture,) = document[0].get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], max_depth=9)
+            picture = next(document[0].get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], max_depth=9))
             assert (picture.get_bitmap().to_numpy().max() > 100) == shows

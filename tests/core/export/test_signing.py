@@ -37,7 +37,7 @@ def report_on(*paths, **options):
 
 
 def sign(*paths):
-    report_on(*paths).save(WORDS)
+    ReportStore().save_draft(report_on(*paths).keys, WORDS)
     report = report_on(*paths)
     return report.sign(report.illustrated, "Reader A")
 
@@ -48,7 +48,7 @@ def test_a_signed_report_never_changes(path, tmp_path):
     ReportStore().set_letterhead(Letterhead("Another name"))
     later = report_on(path.rename(tmp_path / "moved"), result=Result((tuberculosis(0.9),)))
     assert pdf(later.illustrated) == pdf(signed)
-    for change in (lambda: later.save(WORDS), lambda: later.sign(signed, "B")):
+    for change in (lambda: ReportStore().save_draft(later.keys, WORDS), lambda: later.sign(signed, "B")):
         with pytest.raises(StoreError, match="addendum"):
             change()
     with closing(sqlite3.connect(tmp_path / "home" / "reports.sqlite")) as store:
@@ -62,7 +62,7 @@ def test_nothing_is_signed_without_a_conclusion_a_name_and_the_patients_identity
     report = report_on(path)
     with pytest.raises(UsageError, match="impression"):
         report.sign(report.illustrated, "A")
-    report.save(WORDS)
+    ReportStore().save_draft(report.keys, WORDS)
     with pytest.raises(UsageError, match="name"):
         report.sign(report_on(path).illustrated, " ")
     with pytest.raises(UsageError, match="hidden"):

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import tifffile
 
+from core.export.deidentify import Deidentifier
 from core.io import read_image
+from core.io.series import Source
 from core.storage.keys import Key
-from tests.support import save_dicom, save_picture, save_slide, stored_picture
+from tests.support import pydicom_file, save_dicom, save_picture, save_slide, stored_picture
 
 RAMP = np.arange(64 * 64, dtype=np.uint16).reshape(64, 64)
 
@@ -58,3 +60,12 @@ def test_one_sample_the_shape_or_the_patient_does(tmp_path):
     people = [{}, {"PatientID": "7"}, {"PatientName": "7"}, {"PatientID": "7", "StudyDate": "20200131"}]
     keys = [key(save_dicom(tmp_path / "a", RAMP, **tags)) for tags in people]
     assert (len({each.whole for each in keys}), len({each.pixels for each in keys})) == (4, 1)
+
+
+@pytest.mark.parametrize("name", ["RG3_UNCR.dcm", "CT_small.dcm", "mlut_18.dcm", "693_UNCR.dcm", "float.tif"])
+def test_a_copy_without_identity_keeps_the_key_of_its_pixels(name, tmp_path):
+    path = pydicom_file(name) or str(save_picture(tmp_path / name, RAMP / np.float32(7)))
+    suffix, content = Deidentifier(accept=True).copy(Source(path), image := read_image(path))
+    (copy := tmp_path / f"copy{suffix}").write_bytes(content)
+    assert key(copy).pixels == Key.of(image).pixels
+    assert np.array_equal(read_image(copy).display, image.display)
