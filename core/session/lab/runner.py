@@ -70,6 +70,8 @@ def conform(values: Array, form: Form) -> Array:
     """Any result in the form that a step expects, so that steps can follow each other in any order."""
     if form == "numbers" or (form == "mask" and values.dtype == bool):
         return values
+    if form == "share":
+        return values if values.dtype.kind == "f" else conform(values, "grey") / np.float32(255)
     if values.dtype != np.uint8:
         values = cv2.convertScaleAbs(values.astype(np.float32), alpha=255)
     if form == "picture":

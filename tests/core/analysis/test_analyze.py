@@ -106,5 +106,5 @@ def test_python_takes_every_frame_or_asks_for_one(small, tmp_path):
     ):
         with pytest.raises(consilium.UsageError):
             wrong()
-    with pytest.raises(consilium.ConsiliumError, match="No such file|does not exist|no such"):
+    with pytest.raises(consilium.ConsiliumError, match=r"(?i)no such file|does not exist"):
         consilium.opinions(tmp_path / "missing.png")

@@ -118,10 +118,11 @@ def test_possible_answers_hold_each_class_nine_times_in_ten():
     rng, labels = np.random.default_rng(0), list(SKIN.labels)
 
     def draw(count):
-        truth = rng.choice(7, count, p=[0.05] * 5 + [0.7, 0.05])
-        return np.array([rng.dirichlet(1 + 2 * np.eye(7)[each]) for each in truth]), truth
+        truth = np.arange(count) % 7
+        weights = rng.gamma(1 + np.eye(7)[truth] * (1 + truth[:, None]))  # some classes are far harder
+        return weights / weights.sum(1, keepdims=True), truth
 
-    shares, truth = draw(3000)
+    shares, truth = draw(7000)
     thresholds = SKIN_THRESHOLDS | SKIN.rule.possible_thresholds(shares, [labels[each] for each in truth])
     shares, truth = draw(3000)
     held = np.array(

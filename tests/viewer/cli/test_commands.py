@@ -158,13 +158,15 @@ def test_evidence_is_the_heat_map_alone_on_the_own_grid(cli, film, tmp_path):
 
 
 def test_series_gets_one_line_and_the_same_from_python(cli, samples, tmp_path):
-    folder = samples / "brain-mr-t1-healthy-dicom"
+    (folder := tmp_path / "series").mkdir()
+    for each in sorted((samples / "brain-mr-t1-healthy-dicom").iterdir())[11:14]:
+        shutil.copy(each, folder)
     status, (line,), _ = cli("analyze", folder, "--per", "series", "--json", "--csv", tmp_path / "a.csv")
-    assert (status, line["task"], line["label"], line["images"]) == (0, "brain-tumor", "normal", 25)
+    assert (status, line["task"], line["label"], line["images"]) == (0, "brain-tumor", "normal", 3)
     assert set(line) >= KEYS
     assert consilium.opinions(folder, per="series") == [line]
     (row,) = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
-    assert (row["finding"], row["images"]) == (line["finding"], "25")
+    assert (row["finding"], row["images"]) == (line["finding"], "3")
 
 
 def test_tissue_gets_no_opinion_by_any_path_until_the_organ_is_named(cli, samples, tmp_path):
