@@ -17,7 +17,7 @@ def check_then_watch(headless_allowed: bool) -> None:
 
     def paint_and_leave(self: Any, event: Any) -> None:
         paint(self, event)
-        if self.picture.image is not None:
+        if self.picture is not None:
             os._exit(0)
 
     canvas.paintEvent = paint_and_leave

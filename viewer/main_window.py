@@ -190,6 +190,7 @@ class MainWindow(QMainWindow):
             self.splitter.addWidget(widget)
         self.splitter.setStretchFactor(1, 1)
         self.shell.chrome += [self.toolbar, self.worklist]
+        self.shell.sidebars.append(self.worklist)
         self.addToolBar(self.toolbar)
         self.setCentralWidget(self.splitter)
         self.setStatusBar(self.status)

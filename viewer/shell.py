@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QW
 from viewer.widgets import icons, theme
 
 _MENUS = ("File", "Go", "View", "Tools", "Case", "Help")
-_PANEL_WIDTH = 300
+_PANEL_WIDTH, _ROOMY = 300, 1300
 
 
 class Menus:
@@ -134,6 +134,8 @@ class Shell:
         What Esc tries, in order, until one returns True.
     chrome
         What `present` hides.
+    sidebars
+        What `make_room` hides.
     """
 
     def __init__(self, window: QMainWindow) -> None:
@@ -143,8 +145,19 @@ class Shell:
         self.panels = Panels(self.menus)
         self.escapes: list[Callable[[], bool]] = []
         self.chrome: list[QWidget] = [self.panels.tabs]
+        self.sidebars: list[QWidget] = []
         self._hidden: list[QWidget] = []
+        self._set_aside: list[QWidget] = []
         self._state = window.windowState()
+
+    def make_room(self, needed: bool) -> None:
+        """In a narrow window, hide the sidebars while a wide tool is open."""
+        if needed and self._window.width() < _ROOMY:
+            self._set_aside = [widget for widget in self.sidebars if not widget.isHidden()]
+        for widget in self._set_aside:
+            widget.setVisible(not needed)
+        if not needed:
+            self._set_aside = []
 
     def present(self, presenting: bool) -> None:
         """Give the whole screen to the middle of the window, or give it back."""

@@ -144,6 +144,7 @@ class Session:
 
     def close(self) -> None:
         """Cancel what is queued and wait for what is running."""
+        self.exports.stamp.cancel()
         self.main.stamp.cancel()
         self.prior.stamp.cancel()
         self.series_analysis.forget()

@@ -31,14 +31,14 @@ def click(qtbot, button):
 
 
 def drag(qtbot, canvas, button, start, end, modifier=Modifier.NoModifier):
-    qtbot.mousePress(canvas.viewport(), button, modifier, QPoint(*start))
-    qtbot.mouseMove(canvas.viewport(), QPoint(*end))
-    qtbot.mouseRelease(canvas.viewport(), button, modifier, QPoint(*end))
+    qtbot.mousePress(canvas, button, modifier, QPoint(*start))
+    qtbot.mouseMove(canvas, QPoint(*end))
+    qtbot.mouseRelease(canvas, button, modifier, QPoint(*end))
 
 
 def pixels(pane):
     pane.canvas.grab()
-    return pane.canvas.picture.image
+    return pane.canvas.picture and pane.canvas.picture.pixels
 
 
 def texts(widget):
@@ -48,10 +48,10 @@ def texts(widget):
 def trace(qtbot, canvas, *points, modifier=Modifier.NoModifier):
     """Drag through points of the image."""
     positions = [canvas.to_widget(np.array(point)).toPoint() for point in points]
-    qtbot.mousePress(canvas.viewport(), Button.LeftButton, modifier, positions[0])
+    qtbot.mousePress(canvas, Button.LeftButton, modifier, positions[0])
     for position in positions[1:]:
-        qtbot.mouseMove(canvas.viewport(), position)
-    qtbot.mouseRelease(canvas.viewport(), Button.LeftButton, modifier, positions[-1])
+        qtbot.mouseMove(canvas, position)
+    qtbot.mouseRelease(canvas, Button.LeftButton, modifier, positions[-1])
 
 
 def wheel(canvas, notches, at=(80, 130), modifier=Modifier.NoModifier):
@@ -59,4 +59,4 @@ def wheel(canvas, notches, at=(80, 130), modifier=Modifier.NoModifier):
     event = QWheelEvent(
         at, at, QPoint(), turn, Button.NoButton, modifier, Qt.ScrollPhase.NoScrollPhase, False
     )
-    QApplication.sendEvent(canvas.viewport(), event)
+    QApplication.sendEvent(canvas, event)

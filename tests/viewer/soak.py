@@ -105,10 +105,10 @@ class Soak:
             QPoint(*(self.random.randrange(max(side, 1)) for side in canvas.size().toTuple()))
             for _ in range(3)
         ]
-        QTest.mousePress(canvas.viewport(), button, Modifier.NoModifier, points[0])
+        QTest.mousePress(canvas, button, Modifier.NoModifier, points[0])
         for point in points[1:]:
-            QTest.mouseMove(canvas.viewport(), point)
-        QTest.mouseRelease(canvas.viewport(), button, Modifier.NoModifier, points[-1])
+            QTest.mouseMove(canvas, point)
+        QTest.mouseRelease(canvas, button, Modifier.NoModifier, points[-1])
 
     def wheel(self):
         wheel(self.canvas(), self.random.choice((-3, -1, 1, 3)))
@@ -158,7 +158,7 @@ class Soak:
             )
         elif self.random.random() < 0.2 and room.filmstrip.ids:
             room.panes.select(self.random.choice(room.filmstrip.ids))
-            room.menus.buttons[self.random.choice(("On/off", "◀", "▶"))].click()
+            room.menus.buttons[self.random.choice(("On/off", "Earlier", "Later"))].click()
         elif room.sliders.dials:
             self.random.choice(list(room.sliders.dials.values())).slider.setValue(self.random.randrange(600))
 

@@ -112,7 +112,7 @@ def test_everything_fits(size, opened, chest, qtbot, qapp, tmp_path):
     buttons = [window.toolbar.widgetForAction(each) for each in window.toolbar.actions()]
     qtbot.waitUntil(lambda: all(map(whole, [window.status, *buttons, *window.opinions.findings.rows])))
     assert window.grid.panes[0].width() > size[0] / 4
-    for key in (Key.Key_F3, Key.Key_F4, Key.Key_F5):
+    for key in (Key.Key_F3, Key.Key_F4, Key.Key_F5, Key.Key_Escape, Key.Key_F6):
         qtbot.keyClick(window, key)
         settle(qtbot, window)
         assert window.size().toTuple() == size

@@ -74,3 +74,10 @@ def test_the_other_opencv_build_is_named(cli, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM_PLUGIN_PATH", "site-packages/cv2/qt/plugins")
     status, _, errors = cli()
     assert (status, "opencv-python-headless" in errors) == (1, True)
+
+
+def test_heavy_libraries_stay_off_the_path_to_the_first_picture():
+    heavy = {"pyqtgraph", "pydicom", "pynetdicom", "requests", "typst", "torch", "sklearn", "scipy"}
+    code = "import sys, viewer.application; print(*sys.modules)"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert heavy & set(run.stdout.split()) == set()

@@ -32,7 +32,7 @@ class ViewActions:
         add("Zoom in", on(ViewState.zoom_by, _ZOOM_STEP), "+", "Ctrl++", "Ctrl+=")
         add("Zoom out", on(ViewState.zoom_by, 1 / _ZOOM_STEP), "-", "Ctrl+-")
         self.display = [
-            add("Fit", on(ViewState.fit), "=", icon="maximize"),
+            add("Fit", on(ViewState.fit), "=", icon="expand"),
             add("Invert", on(ViewState.invert), "I", icon="sun-moon"),
             add("Reset", self._escape, "Esc", icon="rotate-ccw"),
         ]

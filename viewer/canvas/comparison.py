@@ -1,8 +1,11 @@
 """A prior beside the open image."""
 
+from operator import attrgetter
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
+from core.session.open_image import OpenImage
 from core.session.viewport import Viewport
 from viewer.canvas.pane import Pane
 from viewer.canvas.view_state import ViewState
@@ -26,7 +29,8 @@ class Comparison(QWidget):
         self.pane.heading.insertWidget(0, self.title)
         for button in (self.linked, self.dismiss):
             self.pane.heading.addWidget(button)
-        self.dismiss.setFixedHeight(self.pane.picker.sizeHint().height())
+        for each in (self.title, self.linked, self.dismiss):
+            each.setFixedHeight(self.pane.picker.sizeHint().height())
         self.setLayout(theme.column(self.pane))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._following: tuple[object, int] = (None, 0)
@@ -46,9 +50,8 @@ class Comparison(QWidget):
         self.setVisible(prior is not None)
         self.pane.refresh()
         if prior is not None:
-            other = opened is not None and prior.series.patient != opened.series.patient
-            self.title.setText("ANOTHER PATIENT" if other else "PRIOR")
-            self.pane.legend.say(f"{prior.name}  The opinion is of the image on the right.".strip())
+            self.title.setText(_relation(prior, opened))
+            self.pane.legend.say(f"The opinion is of the image on the right.  {prior.name}")
             self._follow()
 
     def _scroll(self, by: int) -> None:
@@ -73,3 +76,14 @@ class Comparison(QWidget):
     def _lead(self) -> None:
         if self.linked.isChecked() and not self.isHidden():
             self._main.follow(self.state)
+
+
+def _relation(prior: OpenImage, opened: OpenImage | None) -> str:
+    """An image is called a prior only if both files give the same patient id, and disagree on nothing."""
+    if prior.image is None or opened is None or opened.image is None:
+        return "COMPARISON"
+    fields = attrgetter("patient_id", "issuer", "patient_name", "birth_date")
+    pairs = list(zip(fields(prior.image.acquisition), fields(opened.image.acquisition), strict=True))
+    if any(ours and theirs and ours.casefold() != theirs.casefold() for ours, theirs in pairs):
+        return "ANOTHER PATIENT"
+    return "PRIOR" if all(pairs[0]) else "COMPARISON"

@@ -37,7 +37,9 @@ TOOLS = {
     "text": Tool("Text", "T", "type", "Click where the text goes."),
     "brush": Tool("Brush", "B", "brush", "Paint into the segmentation. [ and ] change the size."),
     "eraser": Tool("Eraser", "X", "eraser", "Rub out of the segmentation. [ and ] change the size."),
-    "region": Tool("Region", "M", "scan", "Drag a box to measure it, or to mark part of a slide."),
+    "region": Tool(
+        "Region", "M", "square-dashed-mouse-pointer", "Drag a box to measure it, or to mark part of a slide."
+    ),
     "magnifier": Tool("Magnifier", "G", "search", "Hold the left button over the picture."),
 }
 

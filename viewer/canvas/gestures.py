@@ -42,7 +42,7 @@ class Gestures(QObject):
         self.selects = False
         """Whether the canvas is a thumbnail, on which the left button only chooses it."""
         self._drag, self._start, self._last = "", QPointF(), QPointF()
-        canvas.viewport().installEventFilter(self)
+        canvas.installEventFilter(self)
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
         """Take every mouse event of the canvas."""

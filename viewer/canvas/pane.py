@@ -50,10 +50,11 @@ class Pane(QWidget):
         """Become a thumbnail that a click swaps into the large pane, or a pane to work in."""
         self.gestures.selects = self.canvas.small = small
         self.legend.setVisible(not small)
+        if self.picker.objectName() != (role := "small-view" if small else "view"):
+            self.picker.setObjectName(role)
+            theme.restyle(self.picker)
         self.canvas.setToolTip("Click to show this view in the large pane" * small)
-        self.canvas.viewport().setCursor(
-            Qt.CursorShape.PointingHandCursor if small else Qt.CursorShape.ArrowCursor
-        )
+        self.canvas.setCursor(Qt.CursorShape.PointingHandCursor if small else Qt.CursorShape.ArrowCursor)
 
     def refresh(self) -> None:
         """Show what the image has for this pane, and ask for it if that is nothing yet."""

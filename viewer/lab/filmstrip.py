@@ -11,7 +11,7 @@ from core.session.lab.controller import Lab
 from core.session.lab.runner import Stage
 from viewer.widgets import theme
 
-_SIDE = 84
+_SIDE, _SMALL_SIDE, _LOW_SCREEN = 84, 44, 700
 _ID = Qt.ItemDataRole.UserRole
 
 
@@ -26,8 +26,9 @@ class Filmstrip(QListWidget):
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
         self.setWrapping(False)
-        self.setIconSize(QSize(_SIDE, _SIDE))
-        self.setFixedHeight(_SIDE + 2 * self.fontMetrics().height() + 26)
+        side = _SMALL_SIDE if self.screen().availableSize().height() < _LOW_SCREEN else _SIDE
+        self.setIconSize(QSize(side, side))
+        self.setFixedHeight(side + 2 * self.fontMetrics().height() + 26)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.itemPressed.connect(lambda item: self.chosen.emit(item.data(_ID)))

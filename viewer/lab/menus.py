@@ -21,7 +21,10 @@ from viewer.dialogs.common import ask_for_file, confirm
 from viewer.lab.panel_picker import PanelPicker
 from viewer.lab.panes import LabPanes
 from viewer.shell import Shell
-from viewer.widgets import theme
+from viewer.widgets import icons, theme
+
+_TITLE_PIXELS = 130
+_ICONS = {"On/off": "power", "Earlier": "arrow-left", "Later": "arrow-right", "Reset": "rotate-ccw"}
 
 
 class LabMenus(QWidget):
@@ -38,8 +41,8 @@ class LabMenus(QWidget):
             "Steps of": self._menu(self._chains),
             "Add a step": self._menu(self._operations),
             "On/off": self._button(self._switch, "Switch the chosen step off or on; an added one is removed"),
-            "◀": self._button(partial(self._move, False), "Do the chosen step earlier"),
-            "▶": self._button(partial(self._move, True), "Do the chosen step later"),
+            "Earlier": self._button(partial(self._move, False), "Do the chosen step earlier"),
+            "Later": self._button(partial(self._move, True), "Do the chosen step later"),
             "Reset": self._button(
                 lambda: panes.show_chain(Chain.of(self._lab.chain.view, self._lab.chain.task)),
                 "Undo every change",
@@ -51,7 +54,10 @@ class LabMenus(QWidget):
         }
         for name, button in self.buttons.items():
             button.setText(name)
+            if name in _ICONS:
+                button.setIcon(icons.icon(_ICONS[name]))
         layout = theme.row(*self.buttons.values())
+        layout.setSpacing(2)
         layout.setStretch(0, 0)
         layout.insertStretch(6, 1)
         self.setLayout(layout)
@@ -60,10 +66,11 @@ class LabMenus(QWidget):
         """Name the chain, and offer only what can be done to the chosen step."""
         chain, name = self._lab.chain, self._lab.selected
         title = "My own chain" if chain.view == "original" else views_of(chain.task)[chain.view].title
-        self.buttons["Steps of"].setText(title.replace("&", "&&"))
+        shortened = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, _TITLE_PIXELS)
+        self.buttons["Steps of"].setText(shortened.replace("&", "&&"))
         free = "/" not in name and not chain.is_fixed(name)
         self.buttons["On/off"].setEnabled(free)
-        for arrow, later in (("◀", False), ("▶", True)):
+        for arrow, later in (("Earlier", False), ("Later", True)):
             self.buttons[arrow].setEnabled(free and chain.moved(name, later) is not chain)
 
     def _button(self, act: Callable[[], object], tip: str) -> QToolButton:

@@ -13,8 +13,7 @@ from core.processing.steps import Parameter
 from core.session.lab import pairs
 from core.session.lab.controller import Lab, Trial
 from core.support.errors import sentence
-from viewer.lab.plots import Plots
-from viewer.panels.histogram import small_plot
+from viewer.lab.plots import Plots, small_plot
 from viewer.widgets import theme
 
 _INKS = (theme.CALM, theme.SERIOUS, "#009e73", "#cc79a7", "#f0e442", theme.TEXT)

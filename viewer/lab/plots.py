@@ -10,7 +10,6 @@ from core.session.lab import readout
 from core.session.lab.controller import Lab
 from core.session.lab.runner import Stage
 from core.support.types import Array
-from viewer.panels.histogram import small_plot
 from viewer.widgets import theme
 
 _HEIGHT = 170
@@ -123,6 +122,16 @@ class Plots(QWidget):
         for curve, (x, y) in zip(self._curves, lines, strict=True):
             curve.setData(x, y.astype(float).clip(0, 255))
         self._pages.setCurrentWidget(self.lines)
+
+
+def small_plot(height: int) -> pg.PlotWidget:
+    """A plot for the side panel, which the mouse cannot pan or zoom."""
+    plot = pg.PlotWidget(background=None, enableMenu=False)
+    plot.setFixedHeight(height)
+    plot.setMouseEnabled(False, False)
+    plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    plot.hideButtons()
+    return plot
 
 
 def _pattern(patch: Array, code: int) -> str:

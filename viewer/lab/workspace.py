@@ -37,6 +37,7 @@ class LabWorkspace(QWidget):
         """Open the lab; with no image open, on the sample film or a test pattern."""
         self._shell.panels.add(self.page, "Lab")
         self._shell.panels.show(self.page)
+        self._shell.make_room(True)
         self.show()
         self.lab.activate(True)
         self.panes.grid.show_views((BEFORE, AFTER))
@@ -49,6 +50,7 @@ class LabWorkspace(QWidget):
         self.tour.stop()
         self.sliders.resting.stop()
         self.hide()
+        self._shell.make_room(False)
         self._shell.panels.remove(self.page)
         self.panes.grid.compare("")
         self.panes.grid.restore()

@@ -1,7 +1,7 @@
 """Dark, quiet colours, and the few plain widgets that every part of the window is made of."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QIcon, QImage, QPalette, QPixmap
 from PySide6.QtWidgets import (
     QApplication,
@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
 )
 
 import resources
-from core.processing.methods import contrast
 from core.support.types import Array
 
 # The accents are from the Okabe-Ito set, and never carry a meaning that the words do not.
@@ -59,6 +58,13 @@ def tool_button(text: str, tip: str) -> QToolButton:
     return button
 
 
+def restyle(widget: QWidget) -> None:
+    """Look up a widget's rule again, after its role has changed."""
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+    QApplication.sendEvent(widget, QEvent(QEvent.Type.StyleChange))
+
+
 def step_choice(box: QComboBox, by: int) -> None:
     """Choose a box's next or previous entry, as if by hand."""
     if box.count():
@@ -82,10 +88,11 @@ def set_progress(bar: QProgressBar, done: int, total: int) -> None:
 
 def pixmap(picture: Array) -> QPixmap:
     """An 8-bit grey or RGB picture for Qt."""
-    rgb = np.ascontiguousarray(contrast.rgb(picture))
-    return QPixmap.fromImage(
-        QImage(rgb.data, rgb.shape[1], len(rgb), rgb.strides[0], QImage.Format.Format_RGB888)
-    )
+    pixels = np.ascontiguousarray(picture)
+    form = QImage.Format.Format_Grayscale8 if pixels.ndim == 2 else QImage.Format.Format_RGB888
+    # The converted copy owns its pixels, which a pixmap may go on sharing.
+    image = QImage(pixels.data, pixels.shape[1], len(pixels), pixels.strides[0], form)
+    return QPixmap.fromImage(image.convertToFormat(QImage.Format.Format_RGB32))
 
 
 def column(*parts: QWidget | QLayout, margin: int = 0, spacing: int = 6) -> QBoxLayout:

@@ -115,6 +115,6 @@ def test_a_click_on_the_image_takes_the_keys_from_a_text_box(opened, qtbot, tmp_
     window.shell.panels.show(note)
     qtbot.mouseClick(note.viewport(), Button.LeftButton)
     qtbot.keyClicks(QApplication.focusWidget(), "scar")
-    qtbot.mouseClick(window.grid.panes[0].canvas.viewport(), Button.LeftButton)
+    qtbot.mouseClick(window.grid.panes[0].canvas, Button.LeftButton)
     qtbot.keyClicks(QApplication.focusWidget(), "co")
     assert (note.toPlainText(), window.state.tool) == ("scar", "arrow")

@@ -45,9 +45,9 @@ def test_zoom_holds_the_point_under_the_mouse_and_every_pane_follows_a_pan(opene
 def test_read_out_gives_the_value_at_full_depth(opened, qtbot, tmp_path):
     window = opened(save_picture(tmp_path / "a.png", np.arange(12, dtype=np.uint16).reshape(3, 4) * 1000))
     canvas = window.grid.panes[0].canvas
-    qtbot.mousePress(canvas.viewport(), Button.MiddleButton, pos=QPoint(1, 1))
-    qtbot.mouseRelease(canvas.viewport(), Button.MiddleButton, pos=QPoint(1, 1))
-    qtbot.mouseMove(canvas.viewport(), canvas.to_widget(np.array([3.5 / 4, 1.5 / 3])).toPoint())
+    qtbot.mousePress(canvas, Button.MiddleButton, pos=QPoint(1, 1))
+    qtbot.mouseRelease(canvas, Button.MiddleButton, pos=QPoint(1, 1))
+    qtbot.mouseMove(canvas, canvas.to_widget(np.array([3.5 / 4, 1.5 / 3])).toPoint())
     qtbot.waitUntil(lambda: window.status.pixel.text() == "row 1, column 3: 7000")
 
 
@@ -102,12 +102,10 @@ def test_magnifier_shows_what_is_under_the_mouse(opened, qtbot, tmp_path):
     window = opened(save_dicom(tmp_path / "a", RAMP))
     canvas = window.grid.panes[0].canvas
     qtbot.keyClick(window, Key.Key_G)
-    qtbot.mousePress(
-        canvas.viewport(), Button.LeftButton, pos=canvas.to_widget(np.array([0.25, 0.5])).toPoint()
-    )
-    assert canvas.loupe.image.mean() == pytest.approx(63, abs=3)
-    qtbot.mouseRelease(canvas.viewport(), Button.LeftButton)
-    assert canvas.loupe.image is None
+    qtbot.mousePress(canvas, Button.LeftButton, pos=canvas.to_widget(np.array([0.25, 0.5])).toPoint())
+    assert canvas.loupe.pixels.mean() == pytest.approx(63, abs=3)
+    qtbot.mouseRelease(canvas, Button.LeftButton)
+    assert canvas.loupe is None
 
 
 def test_a_slice_that_was_read_ahead_is_shown_without_a_blank_frame(opened, qtbot, tmp_path):

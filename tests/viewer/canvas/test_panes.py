@@ -18,7 +18,7 @@ def test_the_film_is_large_and_a_click_swaps_a_small_pane_in(opened, chest, qtbo
         True
     ] * 5
     assert all(pixels(pane).std() > 10 for pane in window.grid.panes)
-    qtbot.mouseClick(small[1].canvas.viewport(), Button.LeftButton)
+    qtbot.mouseClick(small[1].canvas, Button.LeftButton)
     assert (large.picker.currentText(), small[1].picker.currentText()) == ("CEED-Canny", "Original")
     assert np.median(pixels(large)) == 0
 
@@ -30,9 +30,9 @@ def test_layouts_and_double_click(opened, qtbot, tmp_path):
         return [index for index, pane in enumerate(window.grid.panes) if pane.isVisible()]
 
     qtbot.keyClick(window, Key.Key_4, Modifier.ControlModifier)
-    qtbot.mouseDClick(window.grid.panes[2].canvas.viewport(), Button.LeftButton)
+    qtbot.mouseDClick(window.grid.panes[2].canvas, Button.LeftButton)
     assert visible() == [2]
-    qtbot.mouseDClick(window.grid.panes[2].canvas.viewport(), Button.LeftButton)
+    qtbot.mouseDClick(window.grid.panes[2].canvas, Button.LeftButton)
     assert visible() == [0, 1, 2, 3]
 
 

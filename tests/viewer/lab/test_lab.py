@@ -89,7 +89,7 @@ def test_filmstrip_unfolds_canny_and_every_plot_follows_the_cursor(lab, qtbot):
         plots.kind.setCurrentIndex(index)
         seen = []
         for point in ((0.3, 0.3), (0.5, 0.8)):
-            qtbot.mouseMove(canvas.viewport(), canvas.to_widget(np.array(point)).toPoint())
+            qtbot.mouseMove(canvas, canvas.to_widget(np.array(point)).toPoint())
             qtbot.wait(1)
             seen.append(plots.grab().toImage())
         changed.append(seen[0] != seen[1])

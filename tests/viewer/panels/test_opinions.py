@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPoint
 
 from core.inference.opinion import printed
 from core.inference.pipeline import Inference
@@ -109,7 +109,5 @@ def test_a_series_leads_with_its_own_result_and_its_plot_jumps(opened, samples, 
     assert window.series.findings.rows[0].words.text() == window.session.current.overall.summary
     plot = window.series.plot
     qtbot.waitUntil(plot.isVisible)
-    plot.grab()
-    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(3, 0.5)))
-    qtbot.mouseClick(plot.viewport(), Button.LeftButton, pos=spot)
+    qtbot.mouseClick(plot, Button.LeftButton, pos=QPoint(plot.width() - 9, 9))
     assert window.session.current.index == 2
