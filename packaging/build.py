@@ -19,8 +19,8 @@ from core.session.lab.patterns import sample_film
 
 HERE = Path(__file__).parent
 OPTIONS = {
-    "--collect-submodules": ("core.tasks", "viewer.cli.commands", "imagecodecs", "pydicom.pixels"),
-    "--collect-data": ("resources", "highdicom"),
+    "--collect-submodules": ("core.tasks", "viewer.cli.commands", "imagecodecs", "pydicom.pixels", "psygnal"),
+    "--collect-data": ("resources", "lucide"),
     "--collect-all": ("openslide_bin",),
     "--copy-metadata": ("consilium",),
     "--hidden-import": ("data_store", "PySide6.QtSvg"),
@@ -52,8 +52,9 @@ def build(out: Path, scratch: Path) -> Path:
     collected = ast.literal_eval((scratch / "consilium" / "COLLECT-00.toc").read_text("utf-8"))[0]
     write_licences(bundle / "licences", [source for _, source, kind in collected if kind == "BINARY"])
     if sys.platform == "linux":
-        for file in (HERE / "consilium.desktop", HERE / "add-to-menu", resources.FOLDER / "icon.svg"):
-            shutil.copy(file, bundle)
+        for name in ("consilium.desktop", "add-to-menu", "consilium@.service"):
+            shutil.copy(HERE / name, bundle)
+        shutil.copy(resources.FOLDER / "icon.svg", bundle)
     return bundle
 
 

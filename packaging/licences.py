@@ -23,9 +23,9 @@ def write_licences(folder: Path, libraries: Sequence[str]) -> None:
             each.rpartition(" :: ")[2] for each in about.get_all("Classifier", []) if "License" in each
         ]
         terms = (
-            about["License-Expression"]
+            about.get("License-Expression")
             or "; ".join(classifiers)
-            or (about["License"] or "").partition("\n")[0]
+            or about.get("License", "").partition("\n")[0]
         )
         index.append(f"{package.name} {package.version}: {terms}")
         for file in package.files or ():

@@ -9,6 +9,7 @@ from pydicom import Dataset
 from pynetdicom import evt
 from pynetdicom.association import Association
 
+from core.io.series import STACKED_MODALITIES
 from core.network.dimse.association import Handler
 from core.network.instances import UNCOMPRESSED, Instance, RefusalError, StoreStatus, write_whole
 from core.network.peers import REPLY_SECONDS
@@ -16,8 +17,6 @@ from core.network.query import text_of
 from core.network.service.log import log, reason_of, short
 from core.network.service.queue import Arrival, Queue, State
 from core.support.errors import StoreError
-
-STACKED_MODALITIES = ("CT", "MR", "PT", "NM")
 
 
 class Receiver:
