@@ -35,7 +35,7 @@ GZIP = b"\x1f\x8b"
 
 EXPORT_MARK = "Consilium"
 """Marks a result: as DICOM's Manufacturer, PNG's Software, and the start of NIfTI's description."""
-EXPORTED = "a result exported by Consilium"
+EXPORTED = "a picture that Consilium exported"
 
 _HEADERS = {"img": (".hdr", ".hdr.gz"), "raw": (".mhd", ".nhdr"), "zraw": (".mhd",)}
 _RAW = re.compile(r"(.*)\.(img|raw|zraw)(\.gz)?", re.IGNORECASE | re.DOTALL)

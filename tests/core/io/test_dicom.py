@@ -7,7 +7,7 @@ import pytest
 from PIL import Image as Pillow
 from pydicom import dcmread
 
-from core.io import read_frames, read_image
+from core.io import read_image
 from core.io.series import list_series
 from tests.support import item, pydicom_file, save_dicom
 
@@ -27,6 +27,7 @@ PACKAGED = sorted(
 )
 
 
+@pytest.mark.filterwarnings("ignore:::pydicom")  # as the reader does; these files are untidy on purpose
 @pytest.mark.skipif(not shutil.which("dcmj2pnm"), reason="needs DCMTK")
 def test_every_picture_that_dcmtk_draws_looks_the_same(tmp_path):
     compared = 0
@@ -47,15 +48,9 @@ def test_every_picture_that_dcmtk_draws_looks_the_same(tmp_path):
         window = ["+Ww", str(voi[0].WindowCenter), str(voi[0].WindowWidth)] if voi else window
         if subprocess.run(["dcmj2pnm", *window, path, tmp_path / "a.pnm"], capture_output=True).returncode:
             continue
-        drawn, frames = np.atleast_3d(Pillow.open(tmp_path / "a.pnm")).astype(int), read_frames(str(path))
-        images = map(
-            frames.read, range(frames.count)
-        )  # the file's first frame need not be the first in anatomy
-        ours = (
-            each.display if each.graphics is None else np.where(each.graphics, 255, each.display)
-            for each in images
-        )
-        assert any(np.abs(np.atleast_3d(each) - drawn).mean() < 1 for each in ours), path.name
+        drawn, image = np.atleast_3d(Pillow.open(tmp_path / "a.pnm")).astype(int), read_image(path)
+        ours = image.display if image.graphics is None else np.where(image.graphics, 255, image.display)
+        assert np.abs(np.atleast_3d(ours) - drawn).mean() < 1, path.name
         compared += 1
     assert compared > 80
 

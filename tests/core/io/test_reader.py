@@ -101,6 +101,7 @@ def save_any(path, pixels):
         save_picture(path, pixels)
 
 
+@pytest.mark.filterwarnings("ignore:::pydicom", "ignore:::PIL")  # as the reader does
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "webp", "jp2", "heic", "dcm", "nii", "zip"])
 def test_random_damage_gives_a_picture_or_a_reason(suffix, tmp_path):
     save_any(path := tmp_path / f"a.{suffix}", RAMP)

@@ -133,7 +133,7 @@ def test_limits_are_refused_with_their_names(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("codes", ["RAS", "LPI", "PSR"])
-def test_volume_shows_the_patients_right_on_the_left_however_it_is_stored(codes, cli, tmp_path):
+def test_volume_shows_the_patients_right_on_the_left_however_it_is_stored(codes, tmp_path):
     voxels = np.zeros((4, 5, 6), np.int16)
     voxels[-1, -1, -1] = 9  # right, front, top
     volume = nibabel.Nifti1Image(voxels, np.diag([1, 2, 3, 1]))
@@ -145,7 +145,7 @@ def test_volume_shows_the_patients_right_on_the_left_however_it_is_stored(codes,
     top = read_image(*series.sources[-1])
     assert (len(series.sources), top.values[0, 0], top.shape) == (6, 9, (5, 4))
     assert (top.spacing_mm, top.directions) == ((2, 1), ("L", "P"))
-    assert [line["frame"] for line in cli("analyze", path, "--json")[1]] == [1, 2, 3, 4, 5, 6]
+    assert top.frame_number == series.frame_number(5) == (1 if "I" in codes else 6)
 
 
 def test_slide_gives_its_scale_and_any_box_at_full_detail(tmp_path):

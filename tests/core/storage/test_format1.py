@@ -23,6 +23,8 @@ from core.storage.keys import Key
 from core.storage.readings import ReadingStore
 from tests.support import item, save_dicom, save_picture, save_slide
 
+pytestmark = pytest.mark.filterwarnings("ignore:Invalid value for VR DA")  # a date in the form before 1993
+
 STORED = Path(__file__).parents[2] / "stored"
 FRAMES = {
     "descending.dcm": [[0], [1], [2]],
