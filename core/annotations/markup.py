@@ -1,7 +1,7 @@
 """What the reader draws on an image, with undo. Points are (x, y) fractions of the image."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import cv2
@@ -77,16 +77,22 @@ class _State:
 
 @dataclass(frozen=True)
 class Corrections:
-    """The reader's brush strokes, and the encoded mask that they were made on, if it is stored."""
+    """The reader's brush strokes, and the encoded mask that they were made on, if it is stored.
+
+    A `replacement` stands in for the picture's own mask, as a slice of a volume's outline does.
+    """
 
     strokes: tuple[Mark, ...] = ()
     base: bytes | None = None
+    replacement: Array | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
-        return bool(self.strokes)
+        return bool(self.strokes) or self.replacement is not None
 
     def applied_to(self, mask: Array) -> Array:
         """The corrected mask."""
+        if self.replacement is not None:
+            mask = geometry.resize(self.replacement, *mask.shape)
         if not self.strokes:
             return mask
         painted = (geometry.resize(decode_mask(self.base), *mask.shape) if self.base else mask).astype(

@@ -138,7 +138,8 @@ def outline_sizes(
         ),
         "The file gives no scale.": sizes and unit == "px",
         f"Millimetres: {scale.note}.": sizes and scale.note,
-        "With your corrections.": corrections,
+        "In this slice only.": corrections and corrections.replacement is not None,
+        "With your corrections.": corrections and corrections.strokes,
     }
     note = " ".join(words for words, applies in notes.items() if applies)
     return Group("outline", subject.capitalize(), tuple(found), note or None)

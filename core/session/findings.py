@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from core.inference.opinion import Opinion, by_urgency, printed
+from core.inference.opinion import MemberOpinion, Opinion, by_urgency, printed
 from core.support.errors import sentence
+from core.tasks.declaration import Task
 from core.tasks.rules import Score, Severity
 
 
@@ -47,25 +48,36 @@ def _lines(opinion: Opinion) -> Iterator[FindingLine]:
         words = replace(opinion, flagged=(label,)).headline
         yield FindingLine(words, opinion.severity, _scores(opinion, score), f"heatmap-{label}")
     if not opinion.flagged:
-        yield FindingLine(
-            opinion.headline, opinion.severity, _scores(opinion, leading), f"{task.name}/heatmap"
-        )
+        details = (*_scores(opinion, leading), *_other_alarms(opinion, task, leading))
+        yield FindingLine(opinion.headline, opinion.severity, details, f"{task.name}/heatmap")
 
 
 def _scores(opinion: Opinion, score: Score) -> tuple[str, ...]:
     voters = [each for each in opinion.members if each.in_ensemble]
-    threshold = "" if score.threshold is None else f", flagged from {score.threshold:.2f}"
-    ensemble = f"{score.name[0].upper()}{score.name[1:]} score {printed(score.value)}{threshold}"
-    members = " · ".join(
-        f"{each.member.title}\N{NO-BREAK SPACE}"
-        + (
-            printed(sum(each.probabilities[label] for label in score.labels))
-            if each.probabilities
-            else "failed"
-        )
-        for each in voters
-    )
-    return (ensemble, members) if len(voters) > 1 else (ensemble,)
+    members = " · ".join(f"{each.member.title}\N{NO-BREAK SPACE}{_own(each, score)}" for each in voters)
+    return (_stated(score), members) if len(voters) > 1 else (_stated(score),)
+
+
+def _own(member: MemberOpinion, score: Score) -> str:
+    shares = member.probabilities
+    return printed(sum(shares[label] for label in score.labels)) if shares else "failed"
+
+
+def _stated(score: Score) -> str:
+    threshold = "" if score.threshold is None else f", flagged from {_printed_threshold(score.threshold)}"
+    return f"{score.name[0].upper()}{score.name[1:]} score {printed(score.value)}{threshold}"
+
+
+def _printed_threshold(threshold: float) -> str:
+    return f"{threshold:.3f}".removesuffix("0")
+
+
+def _other_alarms(opinion: Opinion, task: Task, leading: Score) -> Iterator[str]:
+    """The scores that reach their thresholds though another answer is likelier."""
+    for alarm in task.alarms:
+        value, threshold = opinion.score(alarm.labels) or 0, opinion.thresholds.get(alarm.name)
+        if threshold is not None and value >= threshold and not set(alarm.labels) & set(leading.labels):
+            yield _stated(Score(alarm.name, alarm.labels, value, threshold))
 
 
 def _left_out(opinion: Opinion) -> list[str]:

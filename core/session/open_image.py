@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Protocol, runtime_checkable
 
 from core.analysis import Result
 from core.annotations.markup import Mark, Markup
@@ -39,6 +40,17 @@ class Drawn:
     def of(cls, layer: Layer) -> Drawn:
         """Prepare a layer."""
         return cls(layer, Pyramid(layer.pixels))
+
+
+@runtime_checkable
+class VolumeOutline(Protocol):
+    """The details of a series' result, if it has been outlined as a whole."""
+
+    def mask_of(self, index: int) -> Array:
+        """The outline in one slice."""
+
+    def measurements(self) -> list[Group]:
+        """The figures of each lesion."""
 
 
 @dataclass(eq=False)
@@ -176,6 +188,12 @@ class OpenImage:
     def overall(self) -> Result | None:
         """The result of the whole series or of the slide's region, or its progress, if it may be seen."""
         return None if self.blinded else self.unblinded.overall
+
+    @property
+    def volume_outline(self) -> VolumeOutline | None:
+        """The whole series' outline, if it may be seen. It takes the place of this slice's own."""
+        details = self.overall.details if self.overall else None
+        return details if isinstance(details, VolumeOutline) else None
 
     @property
     def opinions(self) -> Mapping[Task, Opinion]:

@@ -1,10 +1,12 @@
 """Analyses the whole of the open series."""
 
+from dataclasses import replace
 from functools import partial
 
 from psygnal import Signal
 
 from core.analysis import Result
+from core.analysis.result import Details
 from core.io.series import Series
 from core.session.analyzer import Analyzer
 from core.session.recorder import Recorder
@@ -48,6 +50,11 @@ class SeriesAnalysis:
                 stamp, Priority.SERIES, work, self._keep, lambda error: self._keep(Result.of_error(error))
             )
             self._keep(Result((), count=len(series.sources)))
+
+    def amend(self, details: Details) -> None:
+        """Give the result the reader's corrected outline."""
+        if self._result is not None:
+            self._keep(replace(self._result, details=details))
 
     def forget(self) -> None:
         """Stop, and drop the result. The next image to be recognised starts afresh."""

@@ -18,7 +18,7 @@ from core.rendering.layers import draw
 from core.rendering.tiles import Tile, TiledPyramid
 from core.session.analyzer import Analyzer, Triage
 from core.session.image_cache import ImageCache, Loaded
-from core.session.open_image import OVERLAY_SIDE, Drawn, OpenImage
+from core.session.open_image import OVERLAY_SIDE, Drawn, OpenImage, VolumeOutline
 from core.session.privacy import Privacy
 from core.session.recorder import Recorder
 from core.support.errors import describe
@@ -68,7 +68,9 @@ class Viewport:
         """Completes a recognised image before any listener hears of it."""
         self.stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()
         self._was_blinded = False
+        self._volume_outline: VolumeOutline | None = None
         privacy.changed.connect(self.events.recorded.emit)
+        self.events.opinion_given.connect(self._follow_volume)
 
     def open(self, series: Series | None, index: int = 0, forced: Task | None = None) -> None:
         """Drop everything about the present image and start on another."""
@@ -79,6 +81,7 @@ class Viewport:
             None if series is None else OpenImage(series, index, self._privacy, forced=forced, blinded=blind)
         )
         self.events.opened.emit()
+        self._volume_outline = image.volume_outline if image else None
         if image is None:
             return
         if (loaded := self._cache.ready(image.source)) is not None:
@@ -127,18 +130,13 @@ class Viewport:
         image.measuring = True
         self._measuring.cancel()
         self._measuring = Stamp(self.stamp)
-        inference, marked = image.loaded.inference, (image.scale, image.markup.corrections)
+        subject = (image.loaded.inference, next(iter(image.accepted), None), image.region)
+        own = partial(measure_for_reader, *subject, image.scale, _corrections(image), blind=image.blinded)
+        lesions = image.volume_outline.measurements() if image.volume_outline else []
         self._workers.submit(
             self._measuring,
             Priority.RESULT,
-            partial(
-                measure_for_reader,
-                inference,
-                next(iter(image.accepted), None),
-                image.region,
-                *marked,
-                blind=image.blinded,
-            ),
+            lambda: lesions + own(),
             announcing(self.events.measured, partial(setattr, image, "measurements")),
             announcing(self.events.measured, lambda error: setattr(image, "measurements", describe(error))),
         )
@@ -163,6 +161,12 @@ class Viewport:
                 stamp, Priority.VIEW, work, lambda rows: done(list(map(lines, rows))), lambda _: done([])
             )
 
+    def _follow_volume(self) -> None:
+        if (image := self.image) is not None and image.volume_outline is not self._volume_outline:
+            self._volume_outline = image.volume_outline
+            self._outline_again(image)
+            self.events.measured.emit()
+
     def _outline_again(self, image: OpenImage) -> None:
         self._outlining.cancel()
         self._outlining, image.measuring = Stamp(self.stamp), False
@@ -178,7 +182,7 @@ class Viewport:
         self._workers.submit(
             self._outlining if outline else self.stamp,
             Priority.VIEW if key in views_of(None) else Priority.RESULT,
-            partial(_draw, image.loaded.inference, step, image.markup.corrections if outline else None),
+            partial(_draw, image.loaded.inference, step, _corrections(image) if outline else None),
             announcing(drawn, partial(image.views.__setitem__, key)),
             announcing(drawn, lambda error: image.views.__setitem__(key, describe(error))),
         )
@@ -233,6 +237,13 @@ def announcing(signal: SignalInstance, keep: Callable[[Any], None]) -> Callable[
         signal.emit()
 
     return receive
+
+
+def _corrections(image: OpenImage) -> Corrections:
+    """The reader's strokes, on the series' outline if it has one."""
+    if (volume := image.volume_outline) is None:
+        return image.markup.corrections
+    return Corrections(image.markup.corrections.strokes, replacement=volume.mask_of(image.index))
 
 
 def _draw(inference: Inference, step: Step, corrections: Corrections | None) -> Drawn:

@@ -99,6 +99,6 @@ class TaskCard(QFrame):
             bar.show_value(value, severity.colour(finding.severity))
             if independent:
                 bar.setCursor(Qt.CursorShape.PointingHandCursor)
-                bar.setToolTip(f"Flagged from {threshold:.2f}. Click to see its heat map.")
+                bar.setToolTip("The upright line is its threshold. Click to see its heat map.")
                 bar.clicked.connect(lambda label=label: self.heat_map_chosen.emit(f"heatmap-{label}"))
         return bars

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from core.analysis import Request, analyze
+from core.annotations.measurements import Group
 from core.inference.pipeline import Inference
 from core.io.series import Series, Source, list_series
 from core.session.controller import Session
@@ -146,3 +147,24 @@ def test_not_saved_outranks_every_other_message_until_it_is_saved(session, tmp_p
     session.notices.acknowledge()
     finish(session)
     assert session.notices.text == ""
+
+
+def test_a_series_outline_replaces_the_slices_own_in_the_view_and_the_measurements(session, film):
+    class Square:
+        def mask_of(self, index):
+            mask = np.zeros(small_film().shape, bool)
+            mask[100:200, 50:100] = True
+            return mask
+
+        def measurements(self):
+            return [Group("lesion-1", "Lesion 1", ())]
+
+    session.open(Series((Source(film), Source(film))))
+    finish(session)
+    session.main.request_view("mask")
+    session.series_analysis.amend(Square())
+    session.main.measure()
+    finish(session)
+    image = session.current
+    assert np.array_equal(image.views["mask"].layer.pixels > 0, Square().mask_of(0))
+    assert (image.measurements[0].title, image.measurements[1].measurements[0].value) == ("Lesion 1", 5000)

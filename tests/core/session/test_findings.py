@@ -46,3 +46,13 @@ def test_each_flagged_finding_has_a_line_with_its_own_score_and_heat_map_and_the
 def test_a_task_without_an_opinion_says_so_and_why():
     (line,) = finding_lines([Opinion(TB, "refused", "the patient is a child")])
     assert (line.words, line.details) == (f"{TB.title}: no opinion", ("The patient is a child.",))
+
+
+def test_a_melanoma_score_above_its_threshold_stands_beneath_a_likelier_naevus():
+    task = task_named("skin-lesion")
+    melanoma, other = task.alarms
+    naevus = next(each for each in task.findings if "naevus" in each.headline)
+    shares = dict.fromkeys(task.labels, 0.0) | {naevus.labels[0]: 0.8, melanoma.labels[0]: 0.2}
+    thresholds = {melanoma.name: 0.107, other.name: 0.4}
+    (line,) = finding_lines([Opinion(task, "uncertain", "", naevus, shares, thresholds=thresholds)])
+    assert line.details[1:] == ("Melanoma score 0.20, flagged from 0.107",)

@@ -29,7 +29,7 @@ def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(op
 def test_zoom_holds_the_point_under_the_mouse_and_every_pane_follows_a_pan(opened, qtbot, tmp_path):
     window = opened(save_dicom(tmp_path / "a", RAMP))
     qtbot.keyClick(window, Key.Key_6, Modifier.ControlModifier)
-    window.grab()  # lays the panes out
+    qtbot.waitUntil(lambda: np.ptp([pane.canvas.width() for pane in window.grid.panes]) < 3)
     first, other, at = window.grid.panes[0].canvas, window.grid.panes[4].canvas, QPointF(80, 130)
     point = first.to_image(at)
     wheel(first, 5)
