@@ -25,6 +25,7 @@ FOREIGN = {
     "ultrasound": "an ultrasound image",
     "fundus": "a photo of the retina",
     "skin-photo": "a photo of skin taken without a dermatoscope",
+    "drawing": "a drawing, a document or a test pattern",
 }
 """The kinds that the model knows and no task reads."""
 

@@ -22,7 +22,7 @@ from core.training.input_check.fitting import fit_kinds, fit_limits
 from core.training.input_check.sources import Item, by_kind, read_items, spread
 from core.training.input_check.train import examples_of
 
-_MOST_OF_A_KIND, _ALTERED_FILMS = 300, 100
+_MOST_OF_A_KIND, _ALTERED_FILMS = 200, 100
 _INTRODUCTION = """# Model card: the input check
 
 Before any task answers, this check decides which kind of image a picture is, or refuses it.

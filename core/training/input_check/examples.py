@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from core.inference.input_check.framing import border_contact
+from core.inference.input_check.model import FOREIGN
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
 from core.io import Image
@@ -93,7 +94,7 @@ def _lung_scores(inference: Inference) -> Array:
 def _variants(item: Item, store: ModelStore, rng: Generator) -> Iterator[tuple[str, Image]]:
     image = item.image()
     picture = geometry.fit(image.display, _SIDE)
-    foreign = item.folder in ("not-ours", "wrong-images") and item.kind != "endometrium"
+    foreign = item.kind in FOREIGN
     if foreign or rng.random() < 0.6:
         yield "plain", image
     if item.kind == FILM:

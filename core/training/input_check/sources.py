@@ -10,6 +10,7 @@ import numpy as np
 from core.io import Image, read_frames
 from core.support.errors import DatasetError
 from core.training.dataset import TABLE
+from core.training.input_check.drawings import drawing
 from core.training.labels import read_table
 
 KIND_OF_FOLDER = {
@@ -26,6 +27,7 @@ _TISSUE = "other-tissue"
 _SLICES = (0.3, 0.8)
 """The stretch of a volume in which a slice is sure to hold brain."""
 _HELD_OUT = 4
+_DRAWING, _DRAWINGS = "drawing", 160
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Item:
 
     def image(self) -> Image:
         """The picture, through the product's own reader."""
+        if self.kind == _DRAWING:
+            return Image.of(drawing(np.random.default_rng(self.seed)))
         frames = read_frames(str(self.path))
         return frames.read(int(self.depth * frames.count))
 
@@ -55,7 +59,10 @@ def read_items(data: Path) -> list[Item]:
     """Every picture of the folders in `data`. A source without both splits gives a quarter to `val`."""
     if missing := [name for name in KIND_OF_FOLDER if not (data / name / TABLE).is_file()]:
         raise DatasetError(f"the input check needs these folders in {data}: {', '.join(missing)}")
-    items: list[Item] = []
+    items = [
+        Item(Path(str(number)), _DRAWING, _DRAWING, _DRAWING, _DRAWING, "train")
+        for number in range(_DRAWINGS)
+    ]
     for folder, kind in KIND_OF_FOLDER.items():
         rows = [row for _, row in read_table(data / folder / TABLE)]
         splits = {(row["source"], row["split"]) for row in rows}

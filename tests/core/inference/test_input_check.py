@@ -25,10 +25,14 @@ def untagged(name):
 
 WRONG = {
     "blank": (lambda: np.full((300, 300), 128, np.uint8), "blank"),
-    "noise": (lambda: RNG.integers(0, 256, (300, 300), np.uint8), "grey picture"),
-    "colour noise": (lambda: RNG.integers(0, 256, (300, 300, 3), np.uint8), "colour picture"),
+    "noise": (lambda: RNG.integers(0, 256, (300, 300), np.uint8), "looks like"),
+    "colour noise": (lambda: RNG.integers(0, 256, (300, 300, 3), np.uint8), "looks like"),
     "tiny": (lambda: RNG.integers(0, 256, (20, 20), np.uint8), "20 x 20"),
-    "document": (page, "grey picture"),
+    "document": (page, "looks like"),
+    "banner": (
+        lambda: np.pad(np.full((12, 60), 255, np.uint8), ((0, 84), (0, 68)), constant_values=20),
+        "looks like",
+    ),
     "portrait": (skimage.data.astronaut, "colour picture"),
     "retina": (skimage.data.retina, "retina"),
     "leg": (untagged("RG3_UNCR"), "grey picture"),
