@@ -52,6 +52,7 @@ class MainWindow(QMainWindow):
         self.shell, self.banner = Shell(self), Banner(session.notices)
         self.images = ImageArea(session.main, session.prior, Layouts(settings))
         self.state, self.grid = self.images.state, self.images.grid
+        self.shell.pages.add(self.images)
         self.status = StatusBar(self.images, session.notices)
         self._add_commands()
         self._add_panels()
@@ -76,14 +77,13 @@ class MainWindow(QMainWindow):
         menus.add("Go", "Link the prior, or unlink it", self.images.comparison.linked.toggle, "Shift+K")
         menus.separate("Go")
         menus.add("Help", "Mouse and keys", partial(show_shortcuts, self, menus.actions), "F1", "?")
-        groups: list[list[QAction]] = [
+        self._groups: list[list[QAction]] = [
             self.files.for_toolbar,
             list(self.tools.choices.values()),
             self.view.display,
             [*self.view.arrangements.values(), prior],
             [self.view.hide_identity, self.lab.action],
         ]
-        self.toolbar = ToolBar(groups, self.state, self.task_picker)
 
     def _add_panels(self) -> None:
         session, panels = self.session, self.shell.panels
@@ -183,8 +183,8 @@ class MainWindow(QMainWindow):
         self.session.choose_task(task)
 
     def _lay_out(self) -> None:
+        self.toolbar = ToolBar([*self._groups, self.shell.toolbar], self.state, self.task_picker)
         pages, self.splitter = self.shell.pages, QSplitter(childrenCollapsible=False)
-        pages.add(self.images)
         pages.dock(self.banner, above=True)
         for widget in (self.worklist, pages.widget, self.shell.panels.tabs):
             self.splitter.addWidget(widget)

@@ -12,6 +12,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
 
 from viewer.widgets import icons, theme
+from viewer.widgets.keys import CommandKeys
 
 _MENUS = ("File", "Go", "View", "Tools", "Case", "Help")
 _PANEL_WIDTH, _ROOMY = 300, 1300
@@ -130,6 +131,8 @@ class Shell:
         The owner of dialogs.
     opening
         Emit it with a list of paths to open them.
+    toolbar
+        Commands with icons that features add to the toolbar. A small screen has room for three.
     escapes
         What Esc tries, in order, until one returns True.
     chrome
@@ -143,6 +146,8 @@ class Shell:
         self.parent: QWidget = window
         self.menus, self.pages, self.opening = Menus(window), Pages(), self._requests.opening
         self.panels = Panels(self.menus)
+        self.toolbar: list[QAction] = []
+        CommandKeys(window, self.menus.actions)
         self.escapes: list[Callable[[], bool]] = []
         self.chrome: list[QWidget] = [self.panels.tabs]
         self.sidebars: list[QWidget] = []

@@ -46,7 +46,7 @@ class Session:
     def __init__(self, store: ModelStore, task: Task | None = None, all_members: bool = True) -> None:
         self.store, self.workers, self.image_cache = store, Workers(), ImageCache(store)
         self.privacy, self.recorder = Privacy(), Recorder(self.workers, self._review)
-        self.notices = Notices(self.recorder)
+        self.notices = Notices(self.recorder, self.privacy)
         self.exports = Exports(self.workers, self.recorder, self.notices, self.privacy)
         self.analyzer = analyzer = Analyzer(store, self.recorder, task)
         self.main, self.prior = (

@@ -1,9 +1,16 @@
 """What the user is told outside the panels."""
 
+import re
+
 from psygnal import Signal
 
+from core.session.privacy import Privacy
 from core.session.recorder import Recorder
 from core.support.errors import describe, sentence
+
+_FILE = re.compile(r"[\\/]|\w\.[^\W\d]")
+"""Finds a path or a file's name, either of which may be a patient's."""
+_WITHHELD = "There is a message that names a file. Show identity (N) to read it."
 
 
 class Notices:
@@ -14,8 +21,8 @@ class Notices:
 
     changed = Signal()
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder, self._message = recorder, ""
+    def __init__(self, recorder: Recorder, privacy: Privacy) -> None:
+        self._recorder, self._privacy, self._message = recorder, privacy, ""
         self.current_hint = ""
 
     @property
@@ -30,7 +37,10 @@ class Notices:
             "Your latest changes are NOT SAVED" if self._recorder.unsaved else "Stored cases cannot be read"
         )
         problem = f"{lead}: {self._recorder.problem}." if self.urgent else ""
-        return "\n".join(filter(None, (problem, self._message)))
+        message = (
+            self._privacy.mask(self._message, _WITHHELD) if _FILE.search(self._message) else self._message
+        )
+        return "\n".join(filter(None, (problem, message)))
 
     def say(self, message: str) -> None:
         """Show a message until it is dismissed."""

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -159,3 +159,26 @@ def test_an_unexpected_error_is_shown_plainly_and_logged_without_its_message(ope
     log = log_path().read_text()
     assert ("ValueError" in log, "Secret" in log + texts(window)) == (True, False)
     assert "saved work is safe" in texts(window.banner)
+
+
+def test_commands_keep_their_keys_in_a_text_box_and_editing_keeps_its_own(opened, qtbot):
+    window, box, given = opened(), Claiming(), []
+    window.shell.menus.add("File", "A command", lambda: given.append(True), "Ctrl+J")
+    window.shell.panels.add(box, "Box")
+    window.shell.panels.show(box)
+    qtbot.mouseClick(box, Button.LeftButton)
+    qtbot.keyClicks(box, "scar")
+    qtbot.keyClick(box, Key.Key_J, Modifier.ControlModifier)
+    assert (given, box.text()) == ([True], "scar")
+    qtbot.keyClick(box, Key.Key_Z, Modifier.ControlModifier)
+    assert box.text() == ""
+
+
+class Claiming(QLineEdit):
+    """Claims every key, as a text box under X11 claims Ctrl+E."""
+
+    def event(self, event):
+        if event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+            return True
+        return super().event(event)

@@ -40,7 +40,7 @@ class ToolBar(QToolBar):
     def __init__(self, groups: Iterable[Iterable[QAction]], state: ViewState, task: TaskPicker) -> None:
         super().__init__("Tools", movable=False, iconSize=QSize(icons.SIDE, icons.SIDE))
         self.toggleViewAction().setVisible(False)
-        for group in groups:
+        for group in filter(None, groups):
             self.addActions([action for action in group if not action.icon().isNull()])
             self.addSeparator()
         self.opacity, gap = QSlider(Qt.Orientation.Horizontal), QWidget()

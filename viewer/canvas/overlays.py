@@ -28,7 +28,7 @@ class Overlays(Pen):
         self._state, self._opened = state, opened
 
     def draw(self, leading: bool, cursor: bool) -> None:
-        """The warning that the picture is turned shows even when overlays are hidden."""
+        """The warning that the picture is turned or inverted shows even when overlays are hidden."""
         state, opened, image = self._state, self._opened, self._opened.image
         if image is None:
             return
@@ -51,7 +51,11 @@ class Overlays(Pen):
         turned = (
             "FLIPPED" if np.linalg.det(state.turned) < 0 else "ROTATED" if state.turned[0, 0] != 1 else ""
         )
-        self.text(turned, Align.AlignRight | Align.AlignBottom, theme.SERIOUS)
+        self.text(
+            f"{turned} {'INVERTED' * state.inverted}".strip(),
+            Align.AlignRight | Align.AlignBottom,
+            theme.SERIOUS,
+        )
 
     def _box(self, box: Array, colour: str) -> None:
         top, left, bottom, right = box

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import QAction, QTextDocument
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QTextBrowser, QWidget
 
@@ -20,7 +20,7 @@ def open_page(parent: QWidget, title: str, width: int) -> QTextBrowser:
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setLayout(theme.column(page, margin=8))
-    dialog.resize(width, 680)
+    dialog.resize(QSize(width, 680).boundedTo(parent.screen().availableSize() * 0.9))
     dialog.show()
     return page
 

@@ -8,6 +8,8 @@ from core.session.notices import Notices
 from viewer.canvas.image_area import ImageArea
 from viewer.widgets import theme
 
+_COVER_MILLISECONDS = 5000
+
 
 class StatusBar(QStatusBar):
     """Describes the image under the mouse, or else the one that the keys act on."""
@@ -30,7 +32,12 @@ class StatusBar(QStatusBar):
         notices.changed.connect(self._show_hint)
 
     def _show_hint(self) -> None:
-        self.hint.setText(self._notices.current_hint)
+        """A hint that has no room beside the numbers covers them for a while."""
+        if (text := self._notices.current_hint) != self.hint.text():
+            self.clearMessage()
+            self.hint.setText(text)
+            if text and self.hint.sizeHint().width() > self.hint.width():
+                self.showMessage(text, _COVER_MILLISECONDS)
 
     def _refresh(self) -> None:
         pointed = (state for state in self._states if state.cursor is not None)
@@ -44,7 +51,7 @@ class StatusBar(QStatusBar):
                 f"window {state.contrast.width:.5g}, level {state.contrast.centre:.5g}    zoom "
                 f"{state.zoom:.1f}x"
             )
-            view += "    INVERTED" * state.inverted + "    overlays hidden" * (not state.overlays)
+            view += "    overlays hidden" * (not state.overlays)
             if state.cursor is not None:
                 row, column = (state.cursor[::-1] * image.shape).astype(int)
                 values = ", ".join(f"{value:g}" for value in np.atleast_1d(image.values[row, column]))

@@ -168,3 +168,15 @@ def test_a_series_outline_replaces_the_slices_own_in_the_view_and_the_measuremen
     image = session.current
     assert np.array_equal(image.views["mask"].layer.pixels > 0, Square().mask_of(0))
     assert (image.measurements[0].title, image.measurements[1].measurements[0].value) == ("Lesion 1", 5000)
+
+
+@pytest.mark.parametrize("place", ["Doe Jane.dcm", "/films/Doe, Jane", "C:\\Doe"])
+def test_a_message_that_names_a_file_waits_while_identity_is_hidden(session, place):
+    session.notices.failed(StoreError(f"cannot write {place}"))
+    session.privacy.hide_identity = True
+    assert "names a file" in session.notices.text
+    session.privacy.hide_identity = False
+    assert place in session.notices.text
+    session.privacy.hide_identity = True
+    session.notices.say("The limit is 0.5 mm. Open an image first.")
+    assert session.notices.text == "The limit is 0.5 mm. Open an image first."

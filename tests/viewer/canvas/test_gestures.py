@@ -6,13 +6,13 @@ from PySide6.QtCore import QPoint, QPointF
 
 from core.tasks import task_named
 from tests.support import save_dicom, save_picture, save_slices, save_slide
-from tests.viewer.driving import RAMP, Button, Key, Modifier, drag, pixels, settle, texts, trace, wheel
+from tests.viewer.driving import RAMP, Button, Key, Modifier, drag, pixels, settle, trace, wheel
 
 TB = task_named("chest-tb")
 
 
-def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(opened, chest, qtbot):
-    window = opened(chest)
+def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(opened, chest, qtbot, written):
+    window = opened(chest, task=TB)
     pane, opinion = window.grid.panes[0], window.session.current.opinions[TB]
     before, width = pixels(pane).copy(), window.state.contrast.width
     drag(qtbot, pane.canvas, Button.LeftButton, (100, 150), (160, 100))
@@ -22,7 +22,7 @@ def test_drag_windows_invert_and_reset_change_the_picture_but_not_the_opinion(op
     assert np.array_equal(pixels(pane), before)
     qtbot.keyClick(window, Key.Key_I)
     assert np.abs(255 - before.astype(int) - pixels(pane)).max() <= 1
-    assert "INVERTED" in texts(window.status)
+    assert "INVERTED" in written(window)
     assert window.session.current.opinions[TB] is opinion
 
 

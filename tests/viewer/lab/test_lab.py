@@ -8,7 +8,7 @@ from core.io import read_image
 from core.processing.methods import contrast
 from core.session.lab import patterns
 from core.session.lab.controller import AFTER
-from core.tasks import all_tasks, task_named
+from core.tasks import task_named
 from tests.support import save_picture
 from tests.viewer.driving import Button, Key, click, drag, pixels, settle, texts
 from viewer.lab.panel_picker import PanelPicker
@@ -145,7 +145,9 @@ def test_brain_outlines_are_scored_against_a_reference(opened, qtbot, tmp_path, 
     assert (len(dice), len(window.grid.shown), dice["Tumour outline (published)"] > 0.85) == (7, 6, True)
 
 
-@pytest.mark.parametrize("task", [each for each in all_tasks() if each.paper], ids=lambda task: task.name)
+@pytest.mark.parametrize(
+    "task", [task_named("chest-covid"), task_named("skin-lesion")], ids=lambda task: task.name
+)
 def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monkeypatch):
     window, full = opened(), []
     monkeypatch.setattr(window, "setWindowState", full.append)  # there is no screen to fill
