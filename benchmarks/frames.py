@@ -17,9 +17,9 @@ if state.image.slide:
     result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), canvas, 300)}
 elif len(session.current.series.sources) > 1:
     result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), canvas)}
-elif len(window.navigator.series) > 1:
+elif window.room.worklist.total > 1:
     times = []
-    for _ in window.navigator.series[1:]:
+    for _ in range(window.room.worklist.total - 1):
         times.append(frame_time(lambda: window.navigator.step(1), canvas, 1))
         wait_until(lambda: session.workers.idle)
     result = {"the next image": sorted(times)[len(times) // 2]}

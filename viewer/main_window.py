@@ -8,12 +8,10 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
 from core.session.controller import Session
-from core.session.navigator import Navigator
-from core.storage.case_file import is_case_file
+from core.session.reading.room import ReadingRoom
 from core.support.errors import StoreError, sentence
 from core.tasks.declaration import Task
 from viewer.actions import calibration
-from viewer.actions.export import ExportActions
 from viewer.actions.files import FileActions
 from viewer.actions.lab import LabAction
 from viewer.actions.navigation import NavigationActions
@@ -23,14 +21,12 @@ from viewer.actions.view import ViewActions
 from viewer.canvas.image_area import ImageArea
 from viewer.canvas.layouts import Layouts
 from viewer.dialogs import learning
-from viewer.dialogs.agreement import show_agreement
 from viewer.dialogs.common import confirm, show_shortcuts
 from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
-from viewer.panels.reading import ReadingPanel
 from viewer.panels.series import SeriesPanel
 from viewer.panels.tags import TagPanel
-from viewer.panels.worklist import WorklistPanel
+from viewer.reading.commands import ReadingCommands
 from viewer.settings import Settings
 from viewer.shell import Shell
 from viewer.widgets import theme
@@ -48,7 +44,9 @@ class MainWindow(QMainWindow):
 
     def __init__(self, session: Session, settings: Settings | None = None) -> None:
         super().__init__()
-        self.session, self.settings, self.navigator = session, settings, Navigator(session)
+        self.session, self.settings = session, settings
+        self.room = ReadingRoom(session, remember=settings is not None)
+        self.navigator = self.room.navigator
         self.shell, self.banner = Shell(self), Banner(session.notices)
         self.images = ImageArea(session.main, session.prior, Layouts(settings))
         self.state, self.grid = self.images.state, self.images.grid
@@ -93,7 +91,7 @@ class MainWindow(QMainWindow):
         panels.add(self.opinions, "Opinion", "F2")
         panels.add(self.measurements, "Measure", "F3")
         panels.add(self.tags, "Tags", "F4")
-        self.series.slice_chosen.connect(lambda index: self.navigator.go_to(self.navigator.number, index))
+        self.series.slice_chosen.connect(self.navigator.show_picture)
         self.images.measuring.connect(partial(panels.show, self.measurements))
         self.images.activated.connect(lambda: self.measurements.follow(self.images.active.viewport))
         self.opinions.heat_map_chosen.connect(self.images.toggle_heat_map)
@@ -105,69 +103,27 @@ class MainWindow(QMainWindow):
     def _add_features(self) -> None:
         session, shell = self.session, self.shell
         self._add_reading()
-        self._add_export()
         self._add_learning()
         calibration.install(shell, session)
         shell.menus.separate("File")
         shell.menus.add("File", "Quit", self.close, "Ctrl+Q")
-        session.task_chosen.connect(self.navigator.score_all)
 
     def _add_reading(self) -> None:
-        session, go, add = self.session, self.navigator, partial(self.shell.menus.add, "Case")
-        recorder = session.recorder
-        self.reading, self.worklist = ReadingPanel(session, self.state), WorklistPanel(go, self.banner)
-        self.shell.panels.add(self.reading, "My reading")
-
-        def start_reading() -> None:
-            self.shell.panels.show(self.reading)
-            self.reading.start_typing()
-
-        def follow() -> None:
-            if recorder.blind and not was_blind[0]:
-                self.shell.panels.show(self.reading)
-            was_blind[0] = recorder.blind
-            blind.setChecked(recorder.blind)
-            self.state.anonymous = session.privacy.hide_identity
-            self.reading.refresh()
-
-        was_blind = [False]
-        add("My reading", start_reading, "F5")
-        blind = add(
-            "Read blind",
-            lambda: session.read_as(recorder.reader, not recorder.blind),
-            "Ctrl+B",
-            checkable=True,
-        )
-        add("Agreement…", partial(show_agreement, self, recorder), "Ctrl+K")
-        add("Group the selected images into a case…", self.worklist.group, "Ctrl+G")
-        add("Take them out of their case", self.worklist.ungroup, "Ctrl+Shift+G")
-        add("Pause or resume scoring", self.worklist.pause_or_resume, "Ctrl+P")
-        self.worklist.list.chosen.connect(go.go_to)
-        self.reading.summary.clicked.connect(lambda: show_agreement(self, recorder))
-        self.shell.panels.tabs.currentChanged.connect(follow)
-        session.opinions.changed.connect(follow)
-        session.list_changed.connect(self.worklist.refresh)
-        session.privacy.changed.connect(
-            lambda: self.worklist.list.hide_identity(session.privacy.hide_identity)
-        )
-        go.listed, go.moved = self._listed, lambda: self.worklist.list.mark(go.number)
+        self.reading = ReadingCommands(self.shell, self.room, self.images)
+        self.navigator.listed.connect(self._listed)
+        self.room.worklist.relisted.connect(self._name_window)
+        self.navigator.moved.connect(self._name_window)
 
     def _listed(self) -> None:
-        self.worklist.fill()
         problem = self.navigator.problem
         self.images.explain_nothing(
             self.session.privacy.mask(sentence(problem), "Nothing could be opened.") if problem else ""
         )
 
-    def _add_export(self) -> None:
-        self.export_actions, add = ExportActions(self), partial(self.shell.menus.add, "File")
-        add("Export the report…", self.export_actions.export_report, "Ctrl+E")
-        add("Export the list as a table…", self.export_actions.export_table, "Ctrl+Shift+E")
-        add("Export the case for a colleague…", self.export_actions.export_case, "Ctrl+Shift+S")
-        self.shell.menus.add("Case", "Delete the case…", self.export_actions.delete_case, "Ctrl+Del")
-        self.reading.export.clicked.connect(self.export_actions.export_report)
-
     def _add_learning(self) -> None:
+        self.session.privacy.changed.connect(
+            lambda: setattr(self.state, "anonymous", self.session.privacy.hide_identity)
+        )
         self.controls, add = self, partial(self.shell.menus.add, "File")
         self.shell.menus.separate("File")
         add("Learn from my cases…", lambda: learning.LearnDialog(self).show(), "Ctrl+L")
@@ -186,11 +142,11 @@ class MainWindow(QMainWindow):
         self.toolbar = ToolBar([*self._groups, self.shell.toolbar], self.state, self.task_picker)
         pages, self.splitter = self.shell.pages, QSplitter(childrenCollapsible=False)
         pages.dock(self.banner, above=True)
-        for widget in (self.worklist, pages.widget, self.shell.panels.tabs):
+        for widget in (self.reading.sidebar, pages.widget, self.shell.panels.tabs):
             self.splitter.addWidget(widget)
         self.splitter.setStretchFactor(1, 1)
-        self.shell.chrome += [self.toolbar, self.worklist]
-        self.shell.sidebars.append(self.worklist)
+        self.shell.sidebars.append(self.reading.sidebar)
+        self.shell.chrome += [self.toolbar, self.reading.sidebar]
         self.addToolBar(self.toolbar)
         self.setCentralWidget(self.splitter)
         self.setStatusBar(self.status)
@@ -234,9 +190,6 @@ class MainWindow(QMainWindow):
 
     def open_paths(self, paths: Sequence[str], started: bool = False) -> None:
         """Open some files, folders and archives. `started` says that their first picture is open already."""
-        for path in filter(is_case_file, paths):
-            self.session.recorder.receive(path, self.session.notices.failed)
-            started = False  # the image must be opened after its readings are stored
         if paths:
             self.navigator.open(paths, started)
             self.files.remember(paths[0])
@@ -260,16 +213,16 @@ class MainWindow(QMainWindow):
             self._save(self.settings)
         self.hide()
         self.navigation.cine.stop()
-        self.navigator.stop()
-        self.session.close()
+        self.room.close()
         super().closeEvent(event)
 
     def _may_close(self) -> bool:
+        self.room.form.commit()
         try:
             self.session.recorder.flush()
         except StoreError as error:
             return confirm(self, f"Your latest changes are not saved: {error}.\n\nQuit and lose them?")
-        exporting = self.session.exports.running or self.export_actions.exporting
+        exporting = self.session.exports.running
         return not exporting or confirm(self, "An export is still being made. Quit all the same?")
 
     def _deliver(self) -> None:
@@ -277,5 +230,5 @@ class MainWindow(QMainWindow):
 
     def _name_window(self) -> None:
         image = self.session.current
-        names = (image.patient, image.name) if image else ()
+        names = (image.patient or self.navigator.person, image.name) if image else ()
         self.setWindowTitle(" - ".join([*filter(None, names), "Consilium"]).replace("[*]", "[*][*]"))

@@ -7,7 +7,6 @@ from psygnal import Signal
 from core.inference.store import ModelStore
 from core.io.series import Series, Source
 from core.session.analyzer import Analyzer
-from core.session.batch_scoring import BatchScoring
 from core.session.exports import Exports
 from core.session.image_cache import ImageCache
 from core.session.notices import Notices
@@ -41,7 +40,6 @@ class Session:
 
     task_chosen = Signal()
     tasks_changed = Signal(description="A task has been learned, imported or chosen.")
-    list_changed = Signal()
 
     def __init__(self, store: ModelStore, task: Task | None = None, all_members: bool = True) -> None:
         self.store, self.workers, self.image_cache = store, Workers(), ImageCache(store)
@@ -55,8 +53,6 @@ class Session:
         self.events = self.main.events
         self.opinions = Opinions(self.main, analyzer, self.workers, self.recorder, all_members)
         self.series_analysis = SeriesAnalysis(self.main, analyzer, self.workers, self.recorder)
-        self.batch_scoring = BatchScoring(store, self.workers, self.list_changed.emit)
-        self.recorder.organ_named.connect(self.list_changed.emit)
         self.privacy.changed.connect(self._warn_of_burnt_in_text)
         for viewport in (self.main, self.prior):
             viewport.events.marked.connect(partial(self._share_marks, viewport))
@@ -70,10 +66,6 @@ class Session:
     def case(self) -> OpenImage | None:
         """Being replaced by `current`."""
         return self.main.image
-
-    def must_confirm(self, task: Task, path: str) -> bool:
-        """Being replaced by `analyzer.analyze`."""
-        return bool(task.confirmation) and task is not self.task and not self.recorder.organ(Source(path))
 
     @property
     def task(self) -> Task | None:
@@ -148,14 +140,12 @@ class Session:
         self.main.stamp.cancel()
         self.prior.stamp.cancel()
         self.series_analysis.forget()
-        self.batch_scoring.cancel()
         self.workers.shut_down()
 
     def _review(self) -> None:
         self.main.review()
         self.prior.review()
         self.notices.changed.emit()
-        self.list_changed.emit()
 
     def _warn_of_burnt_in_text(self) -> None:
         self.notices.hint(self.privacy.mask("", "Text that is burnt into the pixels cannot be hidden."))

@@ -2,9 +2,10 @@
 
 import getpass
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from psygnal import Signal
@@ -33,37 +34,68 @@ from core.support.errors import StoreError
 from core.support.jobs import Priority, Stamp, Workers
 from core.tasks.declaration import Task
 
+_MOST_REMEMBERED = 10_000
+"""Beyond this many, what a reader was shown is known only to the store, so a long list costs no memory."""
+
+
+class Placed(NamedTuple):
+    """Readings, and the picture of a series on which they are stored."""
+
+    series: Series
+    key: Key
+    source: Source
+    readings: list[Reading]
+
 
 class Recorder:
     """The session's view of the store. A change shows at once, and is written behind it.
 
     Attributes
     ----------
-    reader
-        The name under which this computer's user reads.
     entries
-        The readings, case and assignment of every stored image, by `Key.whole`.
+        The readings, case and assignment of the images that have been opened, by `Key.whole`.
     keys
-        The key of every picture that has been opened or scored.
+        The key of every picture that has been opened, and of the others in its study.
     """
 
     changed = Signal()
     stored = Signal(object)
     """The sources whose entries have changed, or None if any may have."""
     organ_named = Signal()
+    reader_changed = Signal(description="Another reader has taken over, or blind reading is on or off.")
 
     def __init__(self, workers: Workers, changed: Callable[[], None] | None = None) -> None:
         self._workers, self._autosave = workers, Autosave(workers)
-        self.reading_store, self.reader, self.blind = ReadingStore(), _account(), False
+        self.reading_store, self._reader, self._blind = ReadingStore(), _account(), False
         self.entries: dict[str, Entry] = {}
         self.keys: dict[Source, Key] = {}
         self._edited: dict[Key, tuple[Record, Markup]] = {}
         self._organs: dict[str, Task] = {}
         self._shown: set[tuple[str, str]] = set()
         self._shown_unsaved: list[tuple[str, str]] = []
-        self._autosave.changed.connect(self.changed.emit)
+        self._autosave.changed.connect(self._follow_problem)
         if changed:
             self.changed.connect(changed)
+
+    @property
+    def reader(self) -> str:
+        """The name under which this computer's user reads."""
+        return self._reader
+
+    @reader.setter
+    def reader(self, name: str) -> None:
+        self._reader = name
+        self.reader_changed.emit()
+
+    @property
+    def blind(self) -> bool:
+        """Whether the models and other readers are hidden until this reader has answered."""
+        return self._blind
+
+    @blind.setter
+    def blind(self, blind: bool) -> None:
+        self._blind = blind
+        self.reader_changed.emit()
 
     @property
     def me(self) -> Reader:
@@ -115,10 +147,11 @@ class Recorder:
             image.markup.base, image.seen = record.outline, image.seen or shown
             if self.problem:
                 self._refresh(record, self.entries.get(key.whole))
-            elif record.readings or record.case or record.subject:
-                entry = self._entry(key, source)
-                entry.readings, entry.case, entry.subject = record.readings, record.case, record.subject
-                self.stored.emit([source])
+            else:
+                entry, held = self._entry(key, source), (record.readings, record.case, record.subject)
+                if held != (entry.readings, entry.case, entry.subject):
+                    entry.readings, entry.case, entry.subject = held
+                    self.stored.emit([source])
             self.review(image)
             return done()
 
@@ -132,27 +165,19 @@ class Recorder:
         """What is stored about a picture that has been opened or scored."""
         return self.entries.get(key.whole) if (key := self.keys.get(source)) else None
 
-    def readings_of(self, sources: Iterable[Source]) -> list[Reading]:
-        """Every reader's readings of some pictures, oldest first."""
-        entries = dict.fromkeys(filter(None, map(self.entry, sources)))
-        return in_time_order(each for entry in entries for each in entry.readings)
-
-    def hides(self, sources: Iterable[Source], tasks: Iterable[Task]) -> bool:
-        """Whether models and other readers are hidden: until this reader has answered every task."""
-        if not self.blind:
-            return False
-        answered = {each.task for each in standing(self.readings_of(sources)) if each.by == self.me}
-        return not ({task.name for task in tasks} or {""}) <= answered
-
-    def covered_by(self, image: OpenImage) -> Sequence[Source]:
-        """The pictures that a reading of this one stands for: a whole stack, or itself."""
-        return image.series.sources if any(task.kind.stacked for task in image.asked) else (image.source,)
+    def readings_of(self, image: OpenImage) -> list[Reading]:
+        """Every reader's readings that hold for a picture: its own, and those of its whole series."""
+        own, stacked = self.entry(image.source), any(task.kind.stacked for task in image.asked)
+        entries = dict.fromkeys(filter(None, map(self.entry, image.series.sources)))
+        return in_time_order(
+            each for entry in entries for each in entry.readings if entry is own or stacked or each.joint
+        )
 
     def review(self, image: OpenImage) -> None:
         """Bring an open image's record up to date, and decide whether it is blinded."""
         record, known = image.record, image.tasks is not None and image.record is not None
-        image.blinded = self.hides(self.covered_by(image), image.asked) if known else self.blind
-        if image.opinions:
+        image.blinded = self.blind and not (known and self._has_answered(image))
+        if image.opinions or (image.overall and image.overall.parts):
             image.seen = True
             self.note_shown(image.series, image.key)
         if record is not None:
@@ -167,29 +192,50 @@ class Recorder:
             self._shown_unsaved += new
             self._workers.submit(Stamp(), Priority.STORE, self._write_shown)
 
-    def record(self, series: Series, source: Source, reading: Reading) -> None:
-        """Add a reading of a picture. It stays `blind` only if this reader was never shown the opinion."""
-        key, store = self.keys[source], self.reading_store
-        entry, subjects = self._entry(key, source), _subjects(series, key)
-        seen = any((self.reader, each) in self._shown for each in subjects) or any(
-            each.by == self.me and not each.blind for each in entry.readings
+    def store_shown(self, reader: str, pictures: Sequence[tuple[Series, Key | None]]) -> None:
+        """Do as `note_shown` for many pictures, on the calling thread."""
+        with suppress(StoreError):
+            self.reading_store.note_shown((reader, name) for each in pictures for name in _subjects(*each))
+
+    def record(self, placed: Sequence[Placed]) -> None:
+        """Add readings. They stay `blind` only if this reader was never shown these pictures' opinions."""
+        subjects = [name for each in placed for name in _subjects(each.series, each.key)]
+        entries, me, store = (
+            [self._entry(each.key, each.source) for each in placed],
+            self.me,
+            self.reading_store,
         )
-        reading = replace(reading, blind=reading.blind and not seen)
+        seen = any((me.name, each) in self._shown for each in subjects) or any(
+            each.by == me and not each.blind for entry in entries for each in entry.readings
+        )
+
+        def amended(readings: list[Reading], seen: bool) -> list[Reading]:
+            return [replace(each, blind=each.blind and not seen) for each in readings]
 
         def write() -> None:
-            # An earlier run or another window may have shown it. What this reading reveals is written later.
-            blind = reading.blind and not store.was_shown(reading.reader, subjects)
-            store.add(key, source, Record(readings=[replace(reading, blind=blind)]))
+            # An earlier run or another window may have shown it. What these readings reveal is written later.
+            shown = seen or store.was_shown(me.name, subjects)
+            for _, key, source, readings in placed:
+                store.add(key, source, Record(readings=amended(readings, shown)))
 
-        entry.readings = [*entry.readings, reading]
-        self._save(write, [source])
+        for entry, each in zip(entries, placed, strict=True):
+            entry.readings = [*entry.readings, *amended(each.readings, seen)]
+        self._save(write, [each.source for each in placed])
 
-    def withdraw(self, source: Source, reading: Reading) -> None:
-        """Take back one of this reader's readings. It stays in the record, marked."""
-        key, withdrawn = self.keys[source], replace(reading, withdrawn=True)
-        entry = self._entry(key, source)
-        entry.readings = [withdrawn if each.id == reading.id else each for each in entry.readings]
-        self._save(partial(self.reading_store.add, key, source, Record(readings=[withdrawn])), [source])
+    def withdraw(self, images: Sequence[Located], ids: Container[str]) -> None:
+        """Take back some of this reader's readings of some images. They stay in the record, marked."""
+        changes = []
+        for key, source in images:
+            entry = self._entry(key, source)
+            if taken := {each.id: replace(each, withdrawn=True) for each in entry.readings if each.id in ids}:
+                entry.readings = [taken.get(each.id, each) for each in entry.readings]
+                changes.append((key, source, Record(readings=list(taken.values()))))
+
+        def write() -> None:
+            for each in changes:
+                self.reading_store.add(*each)
+
+        self._save(write, [source for _, source in images])
 
     def write_note(self, image: OpenImage, text: str) -> None:
         """Keep `image.note`, a new note or one that is being corrected, as it now stands."""
@@ -226,7 +272,7 @@ class Recorder:
         for position, (key, source) in enumerate(images):
             entry = self._entry(key, source)
             entry.case, entry.position = case, position
-        self._save(partial(self.reading_store.group, images, case), None)
+        self._save(partial(self.reading_store.group, images, case), [source for _, source in images])
 
     def describe(self, case: Case) -> None:
         """Keep a case's new name, accession number, organ or question."""
@@ -240,16 +286,18 @@ class Recorder:
         """Say whose photos these are, or with an empty assignment take that back."""
         for key, source in images:
             self._entry(key, source).subject = subject or None
-        self._save(partial(self.reading_store.assign, images, subject), None)
+        self._save(partial(self.reading_store.assign, images, subject), [source for _, source in images])
 
-    def delete(self, keys: Sequence[Key]) -> None:
+    def link(self, pair: str, same_patient: bool | None) -> None:
+        """Keep the user's word on whether two studies are of one patient, or with None take it back."""
+        self._save(partial(self.reading_store.link, pair, same_patient), [])
+
+    def delete(self, images: Sequence[Located]) -> None:
         """Forget everything about some images."""
-        for key in keys:
-            if entry := self.entries.get(key.whole):
-                for name in entry.keys:
-                    self.entries.pop(name, None)
+        for key, source in images:
+            self.entries |= dict.fromkeys(self._entry(key, source).keys, Entry(source, [key.whole]))
             self._edited.pop(key, None)
-        self._save(partial(self.reading_store.delete, keys), None)
+        self._save(partial(self.reading_store.delete, [key for key, _ in images]), None)
 
     def organ(self, source: Source, key: Key | None = None) -> Task | None:
         """The task that was named for a picture's case, or else for its case file or folder."""
@@ -268,51 +316,56 @@ class Recorder:
         self.organ_named.emit()
 
     def receive(
-        self, path: str, failed: Callable[[Exception], None], done: Callable[[Received], None] | None = None
+        self, path: str, failed: Callable[[Exception], None], done: Callable[[Received], None]
     ) -> None:
         """Take in a colleague's case file, and read blind."""
 
         def keep(received: Received) -> None:
-            self.keys |= {source: key for key, source in received.images}
-            self.reload(partial(done, received) if done else None)
+            self.fetch(received.images)
+            self.reload(partial(done, received))
 
         self.blind = True
         self.changed.emit()
         work = partial(import_case, os.path.abspath(path), self.reading_store)
         self._workers.submit(Stamp(), Priority.STORE, work, keep, failed)
 
-    def locate(self, images: Sequence[Located]) -> None:
-        """Take note of pictures' keys, and have the store follow those that have moved."""
-
-        def reload_if(changed: bool) -> None:
-            if changed:
-                self.reload()
-
-        self.keys |= {source: key for key, source in images}
-        work = partial(self.reading_store.locate, images)
-        self._workers.submit(Stamp(), Priority.LISTING, work, reload_if, lambda _: None)
-
-    def reload(self, done: Callable[[], None] | None = None) -> None:
-        """Bring `entries` up to date with what any window has stored."""
+    def fetch(self, images: Sequence[Located], done: Callable[[], None] = lambda: None) -> None:
+        """Bring the entries of some images up to date with what any window has stored."""
         given = self._autosave.given
 
-        def keep(entries: list[Entry]) -> None:
+        def keep(found: dict[str, Entry]) -> None:
             if given != self._autosave.given and not self.problem:
-                return self.reload(done)
-            if not self.unsaved:
-                self.entries = {key: entry for entry in entries for key in entry.keys}
-            self.stored.emit(None)
+                return self.fetch(images, done)
+            fresh = {key.whole: Entry(source, [key.whole]) for key, source in images} | found
+            self.entries = fresh | self.entries if self.unsaved else self.entries | fresh
             self.changed.emit()
-            return done() if done else None
+            return done()
 
         def failed(error: Exception) -> None:
             self._autosave.report(error)
-            if done:
-                done()
+            done()
 
-        self._workers.submit(
-            Stamp(), Priority.STORE, partial(self.reading_store.entries, False), keep, failed
-        )
+        self.keys |= {source: key for key, source in images}
+        work = partial(self.reading_store.entries_of, [key for key, _ in images])
+        self._workers.submit(Stamp(), Priority.STORE, work, keep, failed)
+
+    def reload(self, done: Callable[[], None] = lambda: None) -> None:
+        """Read afresh all that is known of the store."""
+
+        def announce() -> None:
+            self.stored.emit(None)
+            done()
+
+        self.fetch([(key, source) for source, key in self.keys.items()], announce)
+
+    def _has_answered(self, image: OpenImage) -> bool:
+        answered = {each.task for each in standing(self.readings_of(image)) if each.by == self.me}
+        return bool(answered) and answered >= {task.name for task in image.asked}
+
+    def _follow_problem(self) -> None:
+        self.changed.emit()
+        if not self.problem:
+            self.stored.emit(None)
 
     def _entry(self, key: Key, source: Source) -> Entry:
         return self.entries.setdefault(key.whole, Entry(source, [key.whole]))
@@ -333,6 +386,8 @@ class Recorder:
             with suppress(StoreError):
                 self.reading_store.note_shown(pairs)
                 del self._shown_unsaved[: len(pairs)]
+                if len(self._shown) > _MOST_REMEMBERED:
+                    self._shown.difference_update(pairs)
 
 
 def _subjects(series: Series, key: Key | None) -> list[str]:

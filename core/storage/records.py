@@ -15,6 +15,8 @@ from core.tasks import task_named
 from core.tasks.declaration import Task
 
 LONGEST_NAME = 200
+NORMAL = "normal"
+"""The diagnosis that the one key records. It is a code of every task that has such a finding."""
 
 
 def new_id() -> str:
@@ -249,7 +251,8 @@ def in_words(task: Task | None, diagnosis: str) -> str:
     for finding in task.findings if task else ():
         if task and finding.name == diagnosis:
             return task.labels[diagnosis] if finding.labels == (diagnosis,) else finding.headline
-    return task.labels.get(diagnosis, diagnosis) if task else diagnosis
+    plain = "Normal" if diagnosis == NORMAL else diagnosis
+    return task.labels.get(diagnosis, plain) if task else plain
 
 
 def from_words(task: Task | None, words: str) -> str:

@@ -12,12 +12,7 @@ RAMP = np.tile(np.arange(60, dtype=np.uint16), (60, 1))
 def settle(qtbot, window):
     def done():
         resting = (lab := window.lab.workspace) is not None and lab.sliders.resting.isActive()
-        return (
-            window.navigator.settled
-            and window.session.workers.idle
-            and window.worklist.settled
-            and not resting
-        )
+        return window.navigator.settled and window.session.workers.idle and not resting
 
     qtbot.waitUntil(done, timeout=180_000)
 

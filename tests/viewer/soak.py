@@ -125,27 +125,22 @@ class Soak:
         self.window.session.read_as(self.random.choice("AB"), self.random.random() < 0.3)
 
     def read(self):
-        self.window.shell.panels.tabs.setCurrentWidget(self.window.reading)
-        for answer in self.window.reading.answers:
-            answer.choice.setEditText("normal")
-            answer.record.click()
-        self.window.reading.note.insertPlainText("x")
+        form, panel = self.window.room.form, self.window.reading.panel
+        self.window.shell.panels.show(panel)
+        buttons = [each for card in panel.cards for each in card.buttons.values()]
+        self.random.choice([form.finish, form.withdraw, *(each.click for each in buttons)])()
+        panel.note.insertPlainText("x")
 
     def export(self):
-        if (
-            (case := self.window.session.current)
-            and case.record
-            and not case.blinded
-            and not self.window.export_actions.exporting
-        ):
-            self.window.export_actions.formats = [self.random.choice(("pdf", "dicom", "csv", "mask"))]
-            self.window.export_actions.write_report(case, self.out)
+        if not self.window.session.exports.running:
+            self.window.room.tables.export_register(self.out / "register.csv")
 
     def cancel(self):
-        self.random.choice((self.window.worklist.cancel, self.window.worklist.pause)).click()
+        self.window.reading.sidebar.worklist.pause.click()
 
     def sort(self):
-        box = self.random.choice((self.window.worklist.order, self.window.worklist.only))
+        worklist = self.window.reading.sidebar.worklist
+        box = self.random.choice((worklist.order, worklist.only))
         box.setCurrentIndex(index := self.random.choice((0, self.random.randrange(box.count()))))
         box.activated.emit(index)
 

@@ -59,7 +59,7 @@ def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
     def on_screen():
         settle(qtbot, window)
         window.files.recent.aboutToShow.emit()
-        models = (window.worklist.list.model(), window.tags.matches)
+        models = (window.reading.sidebar.worklist.table.model(), window.tags.matches)
         cells = [
             str(m.data(m.index(row, 0), role))
             for m in models

@@ -41,5 +41,5 @@ def test_the_window_keeps_only_a_few_images(keys, task, opened, qtbot, film, tmp
         seen.append(weakref.ref(window.session.current.image))
         qtbot.keyClick(window, key)
         settle(qtbot, window)
-    assert window.navigator.number == 8
+    assert window.session.current.name == "8.png"
     assert [each() is None for each in seen[:4]] == [True] * 4

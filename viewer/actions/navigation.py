@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QTimer
 
-from core.session.navigator import Navigator
+from core.session.reading.navigator import Navigator
 from core.session.viewport import Viewport
 from viewer.shell import Shell
 

@@ -1,41 +1,30 @@
-"""The summary of how readers agree with the panel and with each other."""
+"""The summary of how readers agree with the models and with each other."""
 
-from contextlib import suppress
 from html import escape
 
 from PySide6.QtWidgets import QWidget
 
-from core.session.recorder import Recorder
-from core.storage.agreement import Agreement, agreements
-from core.storage.records import in_words
-from core.support.errors import ConsiliumError
-from core.tasks import task_named
+from core.storage.agreement import Agreement
+from core.storage.records import in_words, installed_task
 from viewer.dialogs.common import open_page
 from viewer.widgets import theme
 
 _EMPTY = "Nothing to compare yet. Record some readings, or open a colleague's case file."
 _NOTE = (
     "Kappa is agreement beyond chance: 1 is perfect and 0 is none. It is unsteady on a few dozen images. "
-    "The panel's uncertain answers count; refused images do not. Two readers are compared by "
-    "their first readings."
+    "Only coded diagnoses count, never free text or withdrawn readings. The models' uncertain answers count; "
+    "refused images do not. Two readers are compared by their first readings."
 )
 
 
-def show_agreement(parent: QWidget, recorder: Recorder) -> None:
-    """Open the summary of everything stored."""
-
-    def show() -> None:
-        found = agreements({id(entry): entry for entry in recorder.entries.values()}.values())
-        note = f'<p style="color: {theme.MUTED}">{_NOTE}</p>'
-        open_page(parent, "Agreement", 760).setHtml("".join(map(_section, found)) + note if found else _EMPTY)
-
-    recorder.reload(show)
+def show_agreement(parent: QWidget, found: list[Agreement]) -> None:
+    """Open a page of confusion matrices."""
+    note = f'<p style="color: {theme.MUTED}">{_NOTE}</p>'
+    open_page(parent, "Agreement", 760).setHtml("".join(map(_section, found)) + note if found else _EMPTY)
 
 
 def _section(each: Agreement) -> str:
-    task = None
-    with suppress(ConsiliumError):
-        task = task_named(each.task)
+    task = installed_task(each.task)
     names = {name: escape(in_words(task, name)) for name in each.diagnoses}
     rows = "".join(
         f'<tr><th align="left">{words}</th>'

@@ -155,7 +155,7 @@ def export_task(window: MainWindow) -> None:
     elif path := ask_for_file(
         window, "Export the task", task.name + library.SUFFIX, f"Task (*{library.SUFFIX})"
     ):
-        window.export_actions.run(lambda: [library.export_task(task.name, path, overwrite=True)])
+        window.session.exports.run(lambda: [library.export_task(task.name, path, overwrite=True)])
 
 
 def import_task(window: MainWindow) -> None:

@@ -1,0 +1,1 @@
+"""The worklist, the way through it, the reader's form and the patient's history."""

@@ -1,0 +1,1 @@
+"""The worklist, the reading form and the patient's history on screen."""
