@@ -46,6 +46,10 @@ def build(out: Path, scratch: Path) -> Path:
     arguments += ["--add-data", f"{sample_film()}{os.pathsep}data_store/data"]
     if sys.platform != "linux":
         arguments += ["--icon", str(icon), *["--windowed"] * (sys.platform == "darwin")]
+    else:
+        # Of two libraries with one name only one is kept, and Python's own OpenSSL and Expat are the newer.
+        folders = (os.path.join(sys.base_prefix, "lib"), os.environ.get("LD_LIBRARY_PATH"))
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
     PyInstaller.__main__.run(arguments)
 
     bundle = out / "consilium"
