@@ -54,6 +54,8 @@ class Viewport:
 
     Attributes
     ----------
+    vouched
+        A series that the patient's history holds, whatever its tags say.
     stamp
         Cancelled when another image takes the place.
     """
@@ -64,6 +66,7 @@ class Viewport:
         self._workers, self._cache, self._recorder, self._privacy = workers, cache, recorder, privacy
         self.analyzer, self.events = analyzer, ImageEvents()
         self.image: OpenImage | None = None
+        self.vouched: Series | None = None
         self.triaged: Callable[[OpenImage, Request], None] = lambda image, request: None
         """Completes a recognised image before any listener hears of it."""
         self.stamp, self._measuring, self._outlining = Stamp(), Stamp(), Stamp()

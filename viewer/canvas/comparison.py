@@ -1,11 +1,9 @@
 """A prior beside the open image."""
 
-from operator import attrgetter
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
-from core.session.open_image import OpenImage
+from core.session.relation import relation
 from core.session.viewport import Viewport
 from viewer.canvas.pane import Pane
 from viewer.canvas.view_state import ViewState
@@ -46,11 +44,11 @@ class Comparison(QWidget):
         self.hide()
 
     def _refresh(self) -> None:
-        prior, opened = self._prior.image, self._opened.image
+        prior = self._prior.image
         self.setVisible(prior is not None)
         self.pane.refresh()
         if prior is not None:
-            self.title.setText(_relation(prior, opened))
+            self.title.setText(relation(self._prior, self._opened).value)
             self.pane.legend.say(f"The opinion is of the image on the right.  {prior.name}")
             self._follow()
 
@@ -76,14 +74,3 @@ class Comparison(QWidget):
     def _lead(self) -> None:
         if self.linked.isChecked() and not self.isHidden():
             self._main.follow(self.state)
-
-
-def _relation(prior: OpenImage, opened: OpenImage | None) -> str:
-    """An image is called a prior only if both files give the same patient id, and disagree on nothing."""
-    if prior.image is None or opened is None or opened.image is None:
-        return "COMPARISON"
-    fields = attrgetter("patient_id", "issuer", "patient_name", "birth_date")
-    pairs = list(zip(fields(prior.image.acquisition), fields(opened.image.acquisition), strict=True))
-    if any(ours and theirs and ours.casefold() != theirs.casefold() for ours, theirs in pairs):
-        return "ANOTHER PATIENT"
-    return "PRIOR" if all(pairs[0]) else "COMPARISON"

@@ -12,6 +12,7 @@ from core.annotations.measurements import Group
 from core.inference.pipeline import Inference
 from core.io.series import Series, Source, list_series
 from core.session.controller import Session
+from core.session.relation import Relation, relation
 from core.support.errors import StoreError
 from core.tasks import task_named
 from tests.core.session.running import finish, show, small_film
@@ -180,3 +181,22 @@ def test_a_message_that_names_a_file_waits_while_identity_is_hidden(session, pla
     session.privacy.hide_identity = True
     session.notices.say("The limit is 0.5 mm. Open an image first.")
     assert session.notices.text == "The limit is 0.5 mm. Open an image first."
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"PatientName": "DOE^JANE"}, Relation.PRIOR),
+        ({"PatientName": "Roe^Jane"}, Relation.ANOTHER_PATIENT),
+        ({"IssuerOfPatientID": "South"}, Relation.ANOTHER_PATIENT),
+        ({"PatientID": ""}, Relation.UNKNOWN),
+    ],
+)
+def test_an_image_is_called_a_prior_only_on_good_evidence(session, tmp_path, tags, expected):
+    patient = {"PatientName": "Doe^Jane", "PatientID": "7", "IssuerOfPatientID": "North"}
+    show(session, save_dicom(tmp_path / "a", np.eye(8, dtype=np.uint16), **patient))
+    session.toggle_prior()
+    show(session, save_dicom(tmp_path / "b", np.eye(8, dtype=np.uint16), **patient | tags))
+    assert relation(session.prior, session.main) is expected
+    session.prior.vouched = session.prior.image.series
+    assert relation(session.prior, session.main) is Relation.PRIOR
