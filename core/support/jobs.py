@@ -34,15 +34,6 @@ def in_order[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R
         pool.shutdown(cancel_futures=True)
 
 
-def in_a_process[R](work: Callable[[], R]) -> R:
-    """The result of some picklable work, done in a fresh interpreter that then ends."""
-    from concurrent.futures import ProcessPoolExecutor  # kept off the path to the first window
-    from multiprocessing import get_context
-
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(work).result()
-
-
 class Priority(IntEnum):
     """The order in which waiting jobs start: the picture, then the answer, then the rest."""
 

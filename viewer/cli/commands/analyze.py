@@ -14,7 +14,8 @@ from core.inference.opinion import DISCLAIMER, Opinion, printed, summary
 from core.inference.store import ModelStore
 from core.tasks.declaration import Task
 from viewer.cli.arguments import Add, add_flags, add_images
-from viewer.cli.commands.common import chosen_files, chosen_store, chosen_task, printable, with_progress
+from viewer.cli.inputs import chosen_files, chosen_store, chosen_task, with_progress
+from viewer.cli.terminal import printable
 
 
 def add_arguments(add: Add) -> None:

@@ -17,7 +17,8 @@ from core.training.calibration.plot import write_plot
 from core.training.calibration.scoring import score
 from core.training.custom.labelled_images import read_labelled
 from viewer.cli.arguments import TASKS, Add, add_flags, add_models
-from viewer.cli.commands.common import chosen_store, printable
+from viewer.cli.inputs import chosen_store
+from viewer.cli.terminal import printable
 
 _LISTED = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 

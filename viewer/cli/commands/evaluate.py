@@ -10,7 +10,7 @@ from core.training import STANDALONE
 from core.training.dataset import read_dataset
 from core.training.evaluation.card import write_card
 from viewer.cli.arguments import Add, add_flags, add_models, add_training
-from viewer.cli.commands.common import chosen_store
+from viewer.cli.inputs import chosen_store
 
 
 def add_arguments(add: Add) -> None:

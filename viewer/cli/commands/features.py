@@ -13,14 +13,8 @@ from core.processing.methods import geometry
 from core.support.errors import ConsiliumError
 from core.tasks.declaration import Task
 from viewer.cli.arguments import Add, add_flags, add_images
-from viewer.cli.commands.common import (
-    Picture,
-    chosen_files,
-    chosen_store,
-    chosen_task,
-    examine_all,
-    printable,
-)
+from viewer.cli.inputs import Picture, chosen_files, chosen_store, chosen_task, examine_all
+from viewer.cli.terminal import printable
 
 
 def add_arguments(add: Add) -> None:

@@ -9,7 +9,7 @@ from core.support.errors import ConsiliumError
 from core.tasks import built_in
 from core.training.custom.learn import learn
 from viewer.cli.arguments import TASKS, Add, add_flags
-from viewer.cli.commands.common import printable
+from viewer.cli.terminal import printable
 
 
 def add_arguments(add: Add) -> None:

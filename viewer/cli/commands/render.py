@@ -16,15 +16,8 @@ from core.session.lab.runner import ChainRunner
 from core.support.errors import UsageError
 from core.support.files import write_files
 from viewer.cli.arguments import Add, add_flags, add_images
-from viewer.cli.commands.common import (
-    Picture,
-    chosen_files,
-    chosen_store,
-    chosen_task,
-    examine_all,
-    output_names,
-    printable,
-)
+from viewer.cli.inputs import Picture, chosen_files, chosen_store, chosen_task, examine_all, output_names
+from viewer.cli.terminal import printable
 
 
 def add_arguments(add: Add) -> None:

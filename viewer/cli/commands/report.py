@@ -19,14 +19,8 @@ from core.storage.reports import ReportStore
 from core.support.errors import ModelError, UsageError, describe
 from core.support.jobs import in_order
 from viewer.cli.arguments import Add, add_flags, add_images
-from viewer.cli.commands.common import (
-    chosen_files,
-    chosen_store,
-    chosen_task,
-    output_names,
-    printable,
-    with_progress,
-)
+from viewer.cli.inputs import chosen_files, chosen_store, chosen_task, output_names, with_progress
+from viewer.cli.terminal import printable
 
 type _Outcome = tuple[str, int, Written]
 """What was reported on, how many files that is the first to cover, and what came of it."""

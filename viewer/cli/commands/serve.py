@@ -84,7 +84,7 @@ def _serve(options: Namespace) -> None:
     from core.network.service.log import log
     from core.network.service.runner import Settings, serving
     from core.storage.results import ResultStore
-    from viewer.cli.commands.common import chosen_store, chosen_task
+    from viewer.cli.inputs import chosen_store, chosen_task
 
     callers = tuple(map(Caller.parse, options.allow))
     endpoint = Endpoint(options.port, options.listen, options.title, callers, chosen_tls(options))

@@ -6,7 +6,7 @@ from pathlib import Path
 from core.tasks import all_tasks, learned_tasks
 from core.training.custom import library
 from viewer.cli.arguments import Add, add_flags
-from viewer.cli.commands.common import printable
+from viewer.cli.terminal import printable
 
 
 def add_arguments(add: Add) -> None:

@@ -11,7 +11,7 @@ from core.session.controller import Session
 from core.storage.case_file import is_case_file
 from core.support.errors import UsageError
 from viewer.cli.arguments import Add, Version, add_flags, add_images
-from viewer.cli.commands.common import chosen_store, chosen_task
+from viewer.cli.inputs import chosen_store, chosen_task
 from viewer.cli.system import check_desktop
 
 

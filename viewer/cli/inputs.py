@@ -87,8 +87,3 @@ def with_progress[T](items: Iterable[T], files: int, covered: Callable[[T], int]
                 bar.clear()
             yield item
             bar.update(covered(item))
-
-
-def printable(text: str) -> str:
-    """Text with control characters spelled out, so that a file's name cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
