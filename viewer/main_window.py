@@ -21,6 +21,7 @@ from viewer.actions.view import ViewActions
 from viewer.canvas.image_area import ImageArea
 from viewer.canvas.layouts import Layouts
 from viewer.dialogs import learning
+from viewer.dialogs.archives.commands import ArchiveCommands
 from viewer.dialogs.common import confirm, show_shortcuts
 from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
@@ -103,6 +104,7 @@ class MainWindow(QMainWindow):
     def _add_features(self) -> None:
         session, shell = self.session, self.shell
         self._add_reading()
+        self.archives = ArchiveCommands(shell, self.room, watch=self.settings is not None)
         self._add_learning()
         calibration.install(shell, session)
         shell.menus.separate("File")

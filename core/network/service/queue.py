@@ -312,16 +312,23 @@ class Queue:
                 folder.rmdir()
         return len(names)
 
-    def arrivals(self, after: int, since: float) -> tuple[list[str], int]:
-        """The images of complete series that are numbered above `after` and have come since a time.
+    def note_listed(self, number: int) -> int:
+        """Record that a window has listed the images up to a number, and give the highest such number."""
+        listed = int(self._rows("SELECT total(count) FROM counts WHERE name = 'listed'")[0][0])
+        if number > listed:
+            self._change("INSERT OR REPLACE INTO counts VALUES ('listed', ?)", number)
+        return max(number, listed)
+
+    def arrivals(self, after: int) -> tuple[list[str], int]:
+        """The images of every complete series that has one numbered above `after`.
 
         The number to ask after next time is given too. It stays before any series that is incomplete.
         """
         rows = self._rows(
             """SELECT number, series, state != 'waiting' OR attempts OR due <= ?
             FROM instances JOIN series s ON s.name = series
-            WHERE number > ? AND received >= ? AND kept AND is_image ORDER BY number""",
-            *(time.time(), after, since),
+            WHERE number > ? AND kept AND is_image ORDER BY number""",
+            *(time.time(), after),
         )
         complete = dict.fromkeys(series for _, series, is_complete in rows if is_complete)
         last = rows[-1][0] if rows else after

@@ -1,41 +1,33 @@
 """The window's commands for archives, and its watch on the service."""
 
-from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 
 from core.session.archives.arrivals import Arrivals
-from core.session.controller import Session
+from core.session.reading.room import ReadingRoom
 from viewer.shell import Shell
 
 if TYPE_CHECKING:
     from viewer.dialogs.archives.search import SearchDialog
 
-_WATCH_MILLISECONDS = 1000
+_WATCH_MILLISECONDS = 2000
 
 
 class ArchiveCommands:
-    """`add(paths, show)` puts images into the worklist, and `is_empty` says whether nothing was opened."""
+    """With `watch`, the service's arrivals join the list. A screenshot must not show other patients."""
 
-    def __init__(
-        self,
-        shell: Shell,
-        session: Session,
-        add: Callable[[Sequence[str], bool], None],
-        is_empty: Callable[[], bool],
-    ) -> None:
-        self._parent, self._session, self._add, self._is_empty = shell.parent, session, add, is_empty
+    def __init__(self, shell: Shell, room: ReadingRoom, watch: bool) -> None:
+        self._parent, self._session, self._navigator = shell.parent, room.session, room.navigator
         shell.menus.separate("File")
         shell.menus.add("File", "Search an archive…", lambda: self.dialog.present(), "Ctrl+Shift+F")
         shell.menus.add("File", "Fetch this patient's priors…", self._fetch_priors, "Ctrl+Shift+Y")
-        self._arrivals, self._watched = Arrivals(session.workers), False
-        self._arrivals.arrived.connect(self._received)
-        self._arrivals.failed.connect(session.notices.failed)
-        timer = QTimer(shell.parent, interval=_WATCH_MILLISECONDS)
-        timer.timeout.connect(self.watch)
-        timer.start()
+        self.arrivals = Arrivals(room)
+        if watch:
+            timer = QTimer(shell.parent, interval=_WATCH_MILLISECONDS)
+            timer.timeout.connect(self.arrivals.poll)
+            timer.start()
 
     @cached_property
     def dialog(self) -> SearchDialog:
@@ -44,21 +36,9 @@ class ArchiveCommands:
         from viewer.dialogs.archives.search import SearchDialog
 
         browser = Browser(self._session.privacy)
-        browser.arrived.connect(self._add)
+        browser.arrived.connect(self._navigator.add)
         browser.cut_short.connect(self._session.notices.say)
         return SearchDialog(self._parent, browser)
-
-    def watch(self) -> None:
-        """Look for images that the service has received. A window that opened empty gets the last day's."""
-        if not self._parent.isVisible():
-            return
-        if not self._watched and self._is_empty():
-            self._arrivals.include_last_day()
-        self._watched = True
-        self._arrivals.poll()
-
-    def _received(self, paths: list[str]) -> None:
-        self._add(paths, False)
 
     def _fetch_priors(self) -> None:
         current = self._session.current
