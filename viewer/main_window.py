@@ -15,6 +15,7 @@ from viewer.actions import calibration
 from viewer.actions.files import FileActions
 from viewer.actions.lab import LabAction
 from viewer.actions.navigation import NavigationActions
+from viewer.actions.reports import ReportActions
 from viewer.actions.toolbar import TaskPicker, ToolBar
 from viewer.actions.tools import ToolActions
 from viewer.actions.view import ViewActions
@@ -103,6 +104,7 @@ class MainWindow(QMainWindow):
 
     def _add_features(self) -> None:
         session, shell = self.session, self.shell
+        self.reports = ReportActions(shell, session, self.room.worklist)
         self._add_reading()
         self.archives = ArchiveCommands(shell, self.room, watch=self.settings is not None)
         self._add_learning()

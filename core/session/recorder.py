@@ -112,6 +112,10 @@ class Recorder:
         """Why the store cannot be used at present."""
         return self._autosave.problem
 
+    def save(self, change: Callable[[], None]) -> None:
+        """Write a change to any store behind those before it, and keep it waiting if the store fails."""
+        self._autosave.save(change)
+
     def retry(self) -> None:
         """Write the waiting changes in the background."""
         self._autosave.retry()

@@ -9,7 +9,7 @@ import msgspec
 
 from core.storage.database import Database
 from core.storage.records import now
-from core.support.errors import StoreError
+from core.support.errors import UsageError
 from core.support.paths import home
 
 type Section = Literal["findings", "impression", "recommendation"]
@@ -43,10 +43,6 @@ MIGRATIONS = (
         *(f"INSERT INTO phrases VALUES ('{section}', '{text}')" for section, text in _FIRST_PHRASES),
     ),
 )
-
-
-class SignedError(StoreError):
-    """A report has been signed, and something would change it."""
 
 
 class Words(msgspec.Struct, frozen=True):
@@ -183,4 +179,4 @@ def _covering(store: sqlite3.Connection, subjects: Sequence[str]) -> str | None:
 
 def _require_unsigned(store: sqlite3.Connection, subjects: Sequence[str]) -> None:
     if _covering(store, subjects):
-        raise SignedError("this report has been signed already; further words go in an addendum")
+        raise UsageError("this report has been signed already; further words go in an addendum")

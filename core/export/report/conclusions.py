@@ -3,7 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from core.export.report.document import Conclusion
-from core.storage.records import Reader, Reading, final, first, in_time_order, in_words, installed_task
+from core.storage.records import (
+    NORMAL,
+    Reader,
+    Reading,
+    final,
+    first,
+    in_time_order,
+    in_words,
+    installed_task,
+)
 from core.tasks.rules import Severity
 
 
@@ -31,9 +40,8 @@ def severity(reading: Reading) -> Severity:
     """How serious a reading is. Free text is never taken to be harmless."""
     task = installed_task(reading.task)
     coded = (each for each in (task.findings if task else ()) if each.name == reading.diagnosis)
-    if not reading.task and reading.diagnosis == "normal":
-        return Severity.HARMLESS
-    return next((each.severity for each in coded), Severity.UNGRADED)
+    uncoded = Severity.HARMLESS if reading.diagnosis == NORMAL else Severity.UNGRADED
+    return next((each.severity for each in coded), uncoded)
 
 
 def diagnosis(readings: Sequence[Reading]) -> str:

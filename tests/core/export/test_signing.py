@@ -11,7 +11,7 @@ from core.export.formats.pdf import pdf
 from core.export.report import Report
 from core.storage.records import Note, Reading
 from core.storage.reports import Addendum, Letterhead, ReportStore, Words
-from core.support.errors import StoreError, UsageError
+from core.support.errors import UsageError
 from tests.core.export.support import (
     RAMP,
     analysed,
@@ -49,7 +49,7 @@ def test_a_signed_report_never_changes(path, tmp_path):
     later = report_on(path.rename(tmp_path / "moved"), result=Result((tuberculosis(0.9),)))
     assert pdf(later.illustrated) == pdf(signed)
     for change in (lambda: ReportStore().save_draft(later.keys, WORDS), lambda: later.sign(signed, "B")):
-        with pytest.raises(StoreError, match="addendum"):
+        with pytest.raises(UsageError, match="addendum"):
             change()
     with closing(sqlite3.connect(tmp_path / "home" / "reports.sqlite")) as store:
         for statement in ("DELETE FROM signed", "UPDATE signed SET document = ''"):

@@ -1,0 +1,1 @@
+"""The reports of the worklist's studies: writing, signing and exporting them."""

@@ -1,0 +1,1 @@
+"""The report editor, and the questions that an export asks."""
