@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,9 +51,10 @@ class Exporter:
     def write(self, report: Report, stem: str) -> Written:
         """Write every file that can be made. A name that is taken, and must stay, gets a number."""
         contents, written = dict[str, bytes](), Written([], [])
+        objects = cache(partial(DicomObjects, report))  # one for both formats, so that they share a study
         for name in (name for name in FORMATS if name in self._formats):
             try:
-                writers = _writers(report, name, stem)
+                writers = _writers(report, objects, name, stem)
             except Exception as error:
                 written.failures.append(f"no {name.replace('_', '-')} files: {describe(error)}")
                 continue
@@ -82,7 +83,7 @@ class Exporter:
         return name
 
 
-def _writers(report: Report, name: str, stem: str) -> _Writers:
+def _writers(report: Report, objects: Callable[[], DicomObjects], name: str, stem: str) -> _Writers:
     """The writer of each file of a format, by its suffix."""
     names = [
         stem + numbered("", index) if report.anonymous else each.name
@@ -92,11 +93,9 @@ def _writers(report: Report, name: str, stem: str) -> _Writers:
         case "pdf":
             return {".pdf": lambda: pdf(report.illustrated)}
         case "dicom":
-            return {
-                suffix: partial(_encoded, make) for suffix, make in DicomObjects(report).results().items()
-            }
+            return {suffix: partial(_encoded, make) for suffix, make in objects().results().items()}
         case "dicom_pdf":
-            return {".pdf.dcm": partial(_encoded, DicomObjects(report).encapsulated_pdf)}
+            return {".pdf.dcm": partial(_encoded, objects().encapsulated_pdf)}
         case "csv":
             pairs = zip(names, report.subjects, strict=True)
             return {".csv": lambda: measurement_table((n, e.result.opinions, e.features()) for n, e in pairs)}

@@ -30,16 +30,18 @@ class SourceTags:
     format: str | None
     tags: Dataset
     frame: int
+    lossy_format: bool
 
     @classmethod
     def read(cls, source: Source) -> SourceTags:
         """Read the header alone."""
         tags = Dataset()
         with archives.open_file(source.path) as file:
-            if (name := formats.format_of(file.read(formats.HEADER_BYTES))) == "DICOM":
+            if (name := formats.format_of(start := file.read(formats.HEADER_BYTES))) == "DICOM":
                 file.seek(0)
                 tags = pydicom.dcmread(file, force=True, stop_before_pixels=True)
-        return cls(source.path, name, tags, source.frame)
+        lossy = name in ("JPEG", "HEIC") or (name == "WebP" and b"VP8 " in start)
+        return cls(source.path, name, tags, source.frame, lossy)
 
     @property
     def burnt_in(self) -> bool:
@@ -66,7 +68,7 @@ class SourceTags:
         syntax = raw(getattr(self.tags, "file_meta", Dataset()), "TransferSyntaxUID")
         method = "ISO_10918_1" if self.format == "JPEG" else _LOSSY_METHODS.get(uid.UID(syntax))
         said = word(self.tags, "LossyImageCompression")
-        if said != "01" and not method and self.format != "HEIC":
+        if said != "01" and not method and not self.lossy_format:
             return item(LossyImageCompression="00" if said == "00" else None)
         return item(
             LossyImageCompression="01",

@@ -45,10 +45,17 @@ def _answer(opinion: Opinion, store: ModelStore, result: Result) -> Answer:
 
 
 def _score(opinion: Opinion) -> str:
-    if (score := opinion.leading) is None:
+    """The leading score. Where the likeliest of several answers leads, also every alarm that is reached."""
+    if (leading := opinion.leading) is None or opinion.task is None:
         return ""
-    threshold = "" if score.threshold is None else f", flagged from {score.threshold:.2f}"
-    return f"Score for {score.name}: {printed(score.value)}{threshold}"
+    scores = {leading.name: (leading.value, leading.threshold)}
+    for alarm in opinion.task.alarms if leading.threshold is None else ():
+        if (value := opinion.score(alarm.labels) or 0) >= opinion.thresholds[alarm.name]:
+            scores[alarm.name] = value, opinion.thresholds[alarm.name]
+    return ". ".join(
+        f"Score for {name}: {printed(value)}" + ("" if line is None else f", flagged from {line:.3g}")
+        for name, (value, line) in scores.items()
+    )
 
 
 def _tables(opinion: Opinion, task: Task, store: ModelStore) -> Iterator[Table]:
@@ -59,7 +66,7 @@ def _tables(opinion: Opinion, task: Task, store: ModelStore) -> Iterator[Table]:
                 task.labels[label] + ": flagged" * (label in opinion.flagged),
                 share,
                 printed(share),
-                f"{opinion.thresholds[label]:.2f}",
+                f"{opinion.thresholds[label]:.3g}",
             )
             for label, share in shares.items()
         ]

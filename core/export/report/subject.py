@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -90,8 +91,7 @@ class Subject:
         path, frame = source = self.series.sources[index]
         if path not in self._tags:
             self._tags[path] = SourceTags.read(source)
-        known = self._tags[path]
-        return SourceTags(path, known.format, known.tags, frame)
+        return replace(self._tags[path], frame=frame)
 
     def readings(self) -> dict[str, list[Reading]]:
         """The readings of each thing that is read as one: a whole stack, or else each picture."""

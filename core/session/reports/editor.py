@@ -10,6 +10,7 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 from psygnal import Signal
 
+from core.analysis import Result
 from core.export.bundle import Exporter
 from core.export.deidentify import BurntInIdentityError, Deidentifier
 from core.export.formats.pdf import pages
@@ -57,15 +58,26 @@ class ReportEditor:
         self._stamp = Stamp()
         self._report: Report | None = None
         self._about: object = None
+        self._result: Result | None = None
         self._is_open = self.busy = False
         self.study: Study | None = None
         self.document: Document | None = None
         self.pages: list[bytes] = []
         self.phrases: dict[Section, list[str]] = {each: [] for each in SECTIONS}
         self.letterhead, self.problem = Letterhead(), ""
-        for signal in (session.events.opened, session.privacy.changed, worklist.updated):
+        for signal in (
+            session.events.opened,
+            session.privacy.changed,
+            worklist.updated,
+            session.series_analysis.changed,
+        ):
             signal.connect(self._follow)
-        for signal in (session.recorder.changed, session.events.marked, session.task_chosen):
+        for signal in (
+            session.recorder.changed,
+            session.events.marked,
+            session.task_chosen,
+            session.recorder.organ_named,
+        ):
             signal.connect(self.reload)
 
     @property
@@ -106,6 +118,7 @@ class ReportEditor:
             return
         if (about := self._circumstances()) != self._about:
             self._clear(about)
+        self._result = self._on_screen()
         study, hidden = self._open_study(), self._session.privacy.hide_identity
         if study is None or self._worklist.hides(study):
             self._fail(UsageError(BLINDED if study else "Open a study first."))
@@ -234,14 +247,21 @@ class ReportEditor:
         sources = study and ([each.sources for each in study.series], self._worklist.hides(study))
         return sources, self._session.privacy.hide_identity
 
+    def _on_screen(self) -> Result | None:
+        """The result of the open series or slide, which a new region or a corrected outline replaces."""
+        result = self._session.current.overall if self._session.current else None
+        return result if result and result.complete else None
+
     def _follow(self) -> None:
-        if self._is_open and self._circumstances() != self._about:
+        if self._is_open and (
+            self._circumstances() != self._about or self._on_screen() not in (None, self._result)
+        ):
             self.reload()
 
     def _clear(self, about: object) -> None:
         self._stamp.cancel()
         self._stamp, self._about = Stamp(self._session.exports.stamp), about
-        self.study = self.document = self._report = None
+        self.study = self.document = self._report = self._result = None
         self.pages, self.problem, self.busy = [], "", False
         self.changed.emit()
         self.previewed.emit()

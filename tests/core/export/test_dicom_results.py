@@ -113,6 +113,14 @@ def test_marks_of_lossy_compression_and_burnt_in_text_are_passed_on(tmp_path):
     assert outline.LossyImageCompression == "01"
 
 
+@pytest.mark.parametrize(("name", "lossless"), [("a.jpg", False), ("a.webp", False), ("a.webp", True)])
+def test_a_plain_pictures_objects_share_a_study_and_say_if_it_was_lossy(name, lossless, tmp_path):
+    source = save_picture(tmp_path / name, RAMP, lossless=lossless)
+    objects = list(map(pydicom.dcmread, write(tmp_path, analysed(source))))
+    assert len({each.StudyInstanceUID for each in objects}) == 1
+    assert [each.get("LossyImageCompression") == "01" for each in objects[:2]] == [not lossless] * 2
+
+
 def test_unattended_results_are_unverified_and_name_what_they_replace(tmp_path):
     (series,) = list_series([str(save_dicom(tmp_path / "Secretfile", RAMP, bits=8, **IDENTITY))])
     report = Report([Analysed(series, REFUSED, STORE)])

@@ -13,12 +13,14 @@ from core.export import bundle
 from core.export.bundle import Exporter
 from core.export.formats.pdf import pdf
 from core.export.report import Report
-from core.inference.opinion import DISCLAIMER
+from core.export.report.answers import answers
+from core.inference.opinion import DISCLAIMER, Opinion
 from core.io import find_images, read_image
 from core.processing.methods import geometry
 from core.storage.records import Assignment, Note, Reading
 from core.support.errors import UsageError
-from tests.core.export.support import RAMP, analysed, pages_of, record, text_of, texts_in, tuberculosis
+from tests.core.export.support import RAMP, STORE, analysed, pages_of, record, text_of, texts_in, tuberculosis
+from tests.stand_ins import SIGNS, SKIN
 from tests.support import IDENTITY, pydicom_file, save_dicom, save_picture, save_slices
 
 EVERY_FORMAT = ("--pdf", "--dicom", "--dicom-pdf", "--csv", "--json", "--mask")
@@ -78,6 +80,19 @@ def test_the_readers_conclusion_leads_and_the_models_are_named_as_such(tmp_path)
         assert (places, "flagged from 0.37" in text, "First reading" in text) == (sorted(places), True, False)
     header = ("Secretplace", "Secretname Given", "Secretid", "1952-06-07", "Sex F", "1987-04-03", "Cough")
     assert [each for each in (*header, "Secretaccession") if each not in text_of(tmp_path / "a.pdf")] == []
+
+
+def test_every_alarm_and_every_independent_finding_has_its_score_and_threshold(monkeypatch):
+    shares = dict.fromkeys(SKIN.labels, 0.0) | {"nevus": 0.8, "melanoma": 0.2}
+    lines = {each.name: 0.125 for each in SKIN.alarms}
+    skin = Opinion(SKIN, "uncertain", "doubt", SKIN.finding_of("nevus"), shares, thresholds=lines)
+    shares, lines = {"effusion": 0.3, "nodule": 0.3}, {"effusion": 0.2, "nodule": 0.4}
+    signs = Opinion(SIGNS, "ok", None, SIGNS.findings[1], shares, thresholds=lines, flagged=("effusion",))
+    monkeypatch.setattr("core.inference.wording.footnotes", lambda *_: [])
+    first, second = answers(Result((skin, signs)), STORE)
+    assert second.score.endswith("0.80. Score for melanoma: 0.20, flagged from 0.125")
+    rows = [(each.name, each.value, each.aside) for each in first.tables[0].rows]
+    assert rows == [("Pleural effusion: flagged", "0.30", "0.2"), ("Nodule", "0.30", "0.4")]
 
 
 def test_long_notes_run_to_more_pages_at_the_same_size(tmp_path):
