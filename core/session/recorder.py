@@ -12,8 +12,9 @@ from psygnal import Signal
 
 from core.annotations.markup import Markup, encode_mask
 from core.io.series import Series, Source
-from core.session.autosave import Autosave
 from core.session.open_image import OpenImage
+from core.session.saving.autosave import Autosave
+from core.session.saving.sightings import Sightings, subjects_of
 from core.storage.case_file import Received, holder, import_case
 from core.storage.keys import Key
 from core.storage.readings import Entry, Located, ReadingStore
@@ -29,13 +30,9 @@ from core.storage.records import (
     now,
     standing,
 )
-from core.storage.results import digest
 from core.support.errors import StoreError
 from core.support.jobs import Priority, Stamp, Workers
 from core.tasks.declaration import Task
-
-_MOST_REMEMBERED = 10_000
-"""Beyond this many, what a reader was shown is known only to the store, so a long list costs no memory."""
 
 
 class Placed(NamedTuple):
@@ -71,8 +68,7 @@ class Recorder:
         self.keys: dict[Source, Key] = {}
         self._edited: dict[Key, tuple[Record, Markup]] = {}
         self._organs: dict[str, Task] = {}
-        self._shown: set[tuple[str, str]] = set()
-        self._shown_unsaved: list[tuple[str, str]] = []
+        self._sightings = Sightings(self.reading_store, workers, self._autosave)
         self._autosave.changed.connect(self._follow_problem)
         if changed:
             self.changed.connect(changed)
@@ -119,12 +115,12 @@ class Recorder:
     def retry(self) -> None:
         """Write the waiting changes in the background."""
         self._autosave.retry()
-        self._workers.submit(Stamp(), Priority.STORE, self._write_shown)
+        self._sightings.retry()
 
     def flush(self) -> None:
         """Write the waiting changes on the calling thread."""
         self._autosave.flush()
-        self._write_shown()
+        self._sightings.flush()
 
     def hand_over(self, reader: str) -> None:
         """Go on as another reader, who cannot undo this one's marks."""
@@ -134,7 +130,7 @@ class Recorder:
     def attach(self, image: OpenImage, stamp: Stamp, done: Callable[[], None]) -> None:
         """Give an image that has just been read what is stored about it."""
         key, source, reader, store = image.key, image.source, self.reader, self.reading_store
-        subjects, given = _subjects(image.series, key), self._autosave.given
+        subjects, given = subjects_of(image.series, key), self._autosave.given
         self.keys[source] = key
 
         def read() -> tuple[Record, bool]:
@@ -179,6 +175,8 @@ class Recorder:
 
     def review(self, image: OpenImage) -> None:
         """Bring an open image's record up to date, and decide whether it is blinded."""
+        if image.loaded is not None:  # the list may still have the key of a file that has been replaced
+            self.keys[image.source] = image.key
         record, known = image.record, image.tasks is not None and image.record is not None
         image.blinded = self.blind and not (known and self._has_answered(image))
         if image.opinions or (image.overall and image.overall.parts):
@@ -191,25 +189,19 @@ class Recorder:
 
     def note_shown(self, series: Series, key: Key | None) -> None:
         """Remember for good that the reader has seen an opinion, so that no later reading counts as blind."""
-        if new := {(self.reader, each) for each in _subjects(series, key)} - self._shown:
-            self._shown |= new
-            self._shown_unsaved += new
-            self._workers.submit(Stamp(), Priority.STORE, self._write_shown)
+        self._sightings.note(self.reader, subjects_of(series, key))
 
     def store_shown(self, reader: str, pictures: Sequence[tuple[Series, Key | None]]) -> None:
         """Do as `note_shown` for many pictures, on the calling thread."""
         with suppress(StoreError):
-            self.reading_store.note_shown((reader, name) for each in pictures for name in _subjects(*each))
+            self.reading_store.note_shown((reader, name) for each in pictures for name in subjects_of(*each))
 
     def record(self, placed: Sequence[Placed]) -> None:
         """Add readings. They stay `blind` only if this reader was never shown these pictures' opinions."""
-        subjects = [name for each in placed for name in _subjects(each.series, each.key)]
-        entries, me, store = (
-            [self._entry(each.key, each.source) for each in placed],
-            self.me,
-            self.reading_store,
-        )
-        seen = any((me.name, each) in self._shown for each in subjects) or any(
+        subjects = [name for each in placed for name in subjects_of(each.series, each.key)]
+        entries = [self._entry(each.key, each.source) for each in placed]
+        me, store = self.me, self.reading_store
+        seen = self._sightings.has(me.name, subjects) or any(
             each.by == me and not each.blind for entry in entries for each in entry.readings
         )
 
@@ -383,24 +375,6 @@ class Recorder:
         self._autosave.save(change)
         self.stored.emit(sources)
         self.changed.emit()
-
-    def _write_shown(self) -> None:
-        """Merely looking is no unsaved work, so a failure is silent. It is tried again with the next."""
-        if (pairs := list(self._shown_unsaved)) and not self.unsaved:
-            with suppress(StoreError):
-                self.reading_store.note_shown(pairs)
-                del self._shown_unsaved[: len(pairs)]
-                if len(self._shown) > _MOST_REMEMBERED:
-                    self._shown.difference_update(pairs)
-
-
-def _subjects(series: Series, key: Key | None) -> list[str]:
-    """The names under which an opinion counts as seen. That of one slice gives away its series'."""
-    subjects = [key.pixels] if key else []
-    if (count := len(series.sources)) > 1:
-        place = series.study_uid or os.path.abspath(series.sources[0].path)
-        subjects.append(digest(place, series.description, count))
-    return subjects
 
 
 def _account() -> str:

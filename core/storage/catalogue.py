@@ -25,6 +25,7 @@ from core.support.types import Array
 COLUMNS = ("name", "number", "age", "sex", "moment", "modality")
 """What the studies can be sorted by."""
 _MOST_NAMESAKES = 200
+_KEPT_ANSWERS = 3
 _TABLES = (
     """CREATE TABLE studies (id INTEGER PRIMARY KEY AUTOINCREMENT, filing TEXT UNIQUE, listed INTEGER,
     name TEXT, number TEXT, age REAL, sex TEXT, moment TEXT, modality TEXT, words TEXT,
@@ -99,6 +100,11 @@ class Catalogue:
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
+
+    @_transaction
+    def revision(self) -> int:
+        """A number that changes when another window has written to the file."""
+        return int(self._column("PRAGMA data_version")[0])
 
     @_transaction
     def order(self, column: str = "id") -> Array:
@@ -200,13 +206,14 @@ class Catalogue:
 
     @_transaction
     def learn(self, item: int, **known: Any) -> list[int]:
-        """Replace fields of a series' `Known`, but add to its keys. Gives the studies that have changed."""
+        """Replace fields of a series' `Known`, but add to its keys and answers. Gives the studies touched."""
         query = "SELECT study, series, known FROM series WHERE id = ?"
         if (row := self.connection.execute(query, [item]).fetchone()) is None:
             return []
         old = _item(item, *row[1:])
         keys = tuple((dict(old.known.keys) | dict(known.pop("keys", ()))).items())
-        new = Item(item, old.series, replace(old.known, keys=keys, **known))
+        answers = dict([*old.known.answers.items(), *known.pop("answers", {}).items()][-_KEPT_ANSWERS:])
+        new = Item(item, old.series, replace(old.known, keys=keys, answers=answers, **known))
         study = row[0] if new.filing == old.filing else self._study_of(new)
         self.connection.execute(
             "UPDATE series SET study = ?, known = ? WHERE id = ?", [study, _encode(new.known), item]

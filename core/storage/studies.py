@@ -14,6 +14,13 @@ from core.storage.records import Assignment, Case
 from core.storage.results import digest
 
 
+class Answer(Struct, frozen=True):
+    """A series' encoded opinions, and the organ that had to be named for them."""
+
+    opinions: bytes
+    organ: str = ""
+
+
 class Known(Struct, frozen=True, omit_defaults=True):
     """What scoring and opening have shown of a series, so that a list need not open its files again.
 
@@ -21,17 +28,15 @@ class Known(Struct, frozen=True, omit_defaults=True):
     ----------
     tasks
         The tasks that answered, by name; None until the models have been asked.
-    models, organ, opinions
-        The digest of the models and the named organ that gave the encoded `opinions`.
+    answers
+        By the digest of the models and the chosen task. A few are kept, as two windows may differ.
     case, position, subject
         Copies of what the reading store holds, by which the series is filed.
     """
 
     keys: tuple[tuple[Source, Key], ...] = ()
     tasks: tuple[str, ...] | None = None
-    models: str = ""
-    organ: str = ""
-    opinions: bytes = b""
+    answers: dict[str, Answer] = {}
     case: Case | None = None
     position: int = 0
     subject: Assignment | None = None

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from core.session.reading.form.sheet import patient_line
 from core.session.reading.room import ReadingRoom
-from core.session.reading.sheet import patient_line
 from core.storage.case_file import SUFFIX
 from core.storage.records import Case
 from core.storage.studies import Study

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu, QWidget
 
+from core.session.reading.form.sheet import sheet
 from core.session.reading.room import ReadingRoom
-from core.session.reading.sheet import sheet
 from viewer.dialogs.agreement import show_agreement
 from viewer.dialogs.common import confirm
 from viewer.reading.cases import CaseCommands
@@ -20,6 +20,8 @@ from viewer.shell import Shell
 
 class ReadingCommands(QObject):
     """Makes the sidebar and the form. The keys that record work only while `images` is on screen."""
+
+    _outdated = Signal()
 
     def __init__(self, shell: Shell, room: ReadingRoom, images: QWidget) -> None:
         super().__init__(shell.parent)
@@ -35,6 +37,12 @@ class ReadingCommands(QObject):
         self.panel.finish.clicked.connect(lambda: self.finish())
         self.sidebar.history.over_time.clicked.connect(self._show_trend)
         room.session.events.recorded.connect(self._follow_blinding)
+        for change in (
+            room.navigator.moved,
+            room.session.privacy.changed,
+            room.session.recorder.reader_changed,
+        ):
+            change.connect(self._close_trends)
         if isinstance(application := QApplication.instance(), QApplication):
             application.focusChanged.connect(self._follow_focus)
 
@@ -126,7 +134,12 @@ class ReadingCommands(QObject):
         self.sidebar.worklist.search.selectAll()
 
     def _show_trend(self) -> None:
-        self._room.trends.ask(partial(show_trend, self._shell.parent))
+        self._room.trends.ask(
+            lambda trend: self._outdated.connect(show_trend(self._shell.parent, trend).close)
+        )
+
+    def _close_trends(self) -> None:
+        self._outdated.emit()
 
     def _pop_up(self, position: QPoint) -> None:
         menu = QMenu(self.sidebar)

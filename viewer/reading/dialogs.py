@@ -7,7 +7,7 @@ from html import escape
 from msgspec.structs import replace
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
-from core.session.reading.trends import Trend
+from core.session.reading.history.trends import Trend
 from core.storage.records import LONGEST_NAME, Assignment, Case
 from core.tasks import all_tasks
 from viewer.dialogs.common import open_page
@@ -118,7 +118,7 @@ def ask_for_days(parent: QWidget, since: str, until: str) -> tuple[str, str] | N
     return (_day(first), _day(last)) if dialog.ask() else None
 
 
-def show_trend(parent: QWidget, trend: Trend) -> None:
+def show_trend(parent: QWidget, trend: Trend) -> QWidget:
     """Open a patient's table of readings, scores and measurements."""
     heads = "".join(f'<th align="left">{escape(each)}</th>' for each in trend.dates)
     rows = "".join(
@@ -130,11 +130,13 @@ def show_trend(parent: QWidget, trend: Trend) -> None:
         "Scores are today's models' for every date. A score ranks a picture; its change does not measure "
         "disease. Sizes compare only between pictures with a true scale and a like view."
     )
-    open_page(parent, "Over time", min(360 + 170 * len(trend.dates), 1200)).setHtml(
+    page = open_page(parent, "Over time", min(360 + 170 * len(trend.dates), 1200))
+    page.setHtml(
         f"<h3>{'<br>'.join(map(escape, trend.patient.splitlines()))}</h3>"
         f'<table cellpadding="5" cellspacing="0" width="100%"><tr><th></th>{heads}</tr>{rows}</table>'
         f'<p style="color: {theme.MUTED}">{note}</p>'
     )
+    return page.window()
 
 
 def _line(text: str, hint: str = "", longest: int = LONGEST_NAME) -> QLineEdit:

@@ -20,8 +20,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.session.reading.form import Form
-from core.session.reading.sheet import Question, Sheet
+from core.session.reading.form.recording import Form
+from core.session.reading.form.sheet import Question, Sheet
 from core.storage.records import LONGEST_NAME, NORMAL
 from core.tasks.rules import Independent
 from viewer.widgets import theme
@@ -37,6 +37,10 @@ _ACTIONS = (
     "Excise",
 )
 _LONGEST_TEXT = 2000
+_EMPTY_CIRCLE = (
+    "QRadioButton::indicator:unchecked { width: 11px; height: 11px; border: 1px solid #626a73; "
+    "border-radius: 6px }"
+)
 
 
 class QuestionCard(QFrame):
@@ -64,8 +68,7 @@ class QuestionCard(QFrame):
         self.text = _line("Your own words", partial(form.draft, task), form.commit, left)
         self.differing, self.remarks, self.history = theme.label(), theme.label(), theme.label(role="small")
         self.differing.setStyleSheet(f"color: {theme.SERIOUS}; font-weight: 600")
-        layout.insertWidget(1, self.differing)
-        for widget in (self.text, self.remarks, self.history):
+        for widget in (self.text, self.differing, self.remarks, self.history):
             layout.addWidget(widget)
         self.setLayout(layout)
         self._chosen = frozenset[str]()
@@ -139,6 +142,7 @@ class ReadingPanel(QScrollArea):
         )
         layout.addStretch()
         self.setWidget(content := QWidget())
+        content.setStyleSheet(_EMPTY_CIRCLE)
         content.setLayout(layout)
         content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

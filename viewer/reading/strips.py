@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QPoint, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from core.session.reading.history import History
+from core.session.reading.history.earlier import History
 from core.session.reading.thumbnails import Thumbnails, Tile
 from core.session.reading.tray import Tray
 from viewer.reading.table import Index

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from core.session.reading.rows import HEADINGS, Place, Row, Rows
+from core.session.reading.rows import HEADINGS, READERS_DIFFER, Place, Row, Rows
 from core.session.reading.status import State
 from viewer.widgets import severity, theme
 
@@ -24,7 +24,7 @@ type Index = QModelIndex | QPersistentModelIndex
 
 WIDE = 640
 """From this width on, each field has a column. A narrower list gives a study two lines."""
-_WIDTHS = {"name": 170, "number": 95, "age": 50, "sex": 40, "moment": 85, "modality": 70, "state": 100}
+_WIDTHS = {"name": 160, "number": 80, "age": 45, "sex": 35, "moment": 80, "modality": 65, "state": 90}
 _FINDING, _STATE = (list(HEADINGS).index(each) for each in ("finding", "state"))
 _INDENT = 14
 _SIGNS = {State.UNREAD: "○", State.PARTLY_READ: "◐", State.READ: "✓", State.SIGNED: "✓✓"}
@@ -118,6 +118,8 @@ def _name(painter: QPainter, area: QRect, row: Row) -> QRect:
 
 
 def _finding(painter: QPainter, area: QRect, row: Row) -> None:
+    if row.dispute == READERS_DIFFER:
+        area = _write(painter, area, f"{row.dispute}.", theme.SERIOUS)
     if row.severity is not None:
         painter.drawPixmap(
             area.left(), area.center().y() - severity.SIDE // 2 + 1, severity.icon(row.severity)
@@ -135,7 +137,7 @@ def _state(row: Row) -> tuple[str, str]:
     if row.state is None:
         return "", theme.MUTED
     if row.dispute:
-        return f"≠ {row.dispute}", theme.SERIOUS
+        return f"≠ {row.cells[_STATE]}", theme.SERIOUS
     return (
         f"{_SIGNS[row.state]} {row.cells[_STATE]}",
         theme.MUTED if row.state is State.UNREAD else theme.TEXT,

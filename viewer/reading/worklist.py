@@ -7,9 +7,9 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
 
 from core.session.privacy import Privacy
+from core.session.reading.query import FILTERS
 from core.session.reading.rows import HEADINGS, Place, Rows
 from core.session.reading.scoring import Scoring
-from core.session.reading.worklist import FILTERS
 from viewer.reading.dialogs import ask_for_days
 from viewer.reading.table import Table
 from viewer.widgets import theme

@@ -14,6 +14,8 @@ from core.storage.readings import Located
 from core.support.jobs import Priority, Workers
 
 _FILES_AT_ONCE = 500
+_GONE = str(())
+"""The fingerprint of a file that is not there."""
 _LEAST_REST_SECONDS = 2
 _REST_PER_SECOND = 30
 """Looking through the folders takes no more than this fraction's inverse of the time."""
@@ -24,6 +26,7 @@ class _Step(NamedTuple):
 
     touched: list[int]
     found: Sequence[int] = ()
+    relisted: bool = False
 
 
 class _Errand(NamedTuple):
@@ -41,7 +44,7 @@ class Intake:
     def __init__(self, worklist: Worklist, workers: Workers) -> None:
         self._worklist, self._catalogue, self._workers = worklist, worklist.catalogue, workers
         self._errands: deque[_Errand] = deque()
-        self._busy, self._next_look = False, 0.0
+        self._busy, self._next_look, self._revision = False, 0.0, 0
 
     def add(
         self,
@@ -81,7 +84,7 @@ class Intake:
         def done(step: _Step | Exception | None) -> None:
             self._busy = False
             if isinstance(step, _Step):
-                if step.touched or step.found:
+                if any(step):
                     self._worklist.relist(step.touched)
                 errand.found(step.found)
             else:
@@ -113,11 +116,14 @@ class Intake:
         yield _Step(touched, found)
 
     def _look(self) -> Iterator[_Step]:
+        if (revision := self._catalogue.revision()) != self._revision:
+            self._revision = revision
+            yield _Step([], relisted=True)
         last = ""
         while stored := self._catalogue.files_after(last, _FILES_AT_ONCE):
             last, now = next(reversed(stored)), _fingerprints(stored)
-            differing = [path for path in stored if now[path] != stored[path]]
-            gone = [path for path in differing if not archives.fingerprint(path)]
+            differing = [path for path in stored if now[path] != stored[path] or now[path] == _GONE]
+            gone = [path for path in differing if now[path] == _GONE]
             others = self._catalogue.relatives(gone)
             lost = self._catalogue.lose(gone) if gone else []
             yield _Step(lost + self._take(filter(archives.fingerprint, [*differing, *others])))

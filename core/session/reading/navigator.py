@@ -42,6 +42,7 @@ class Navigator:
         self._fetched: object = None
         session.events.loaded.connect(self._note_picture)
         session.events.opened.connect(self._follow)
+        session.events.recorded.connect(self._note_reading)
         worklist.updated.connect(self._follow)
 
     @property
@@ -247,6 +248,20 @@ class Navigator:
     def _note_picture(self) -> None:
         if (image := self._session.current) is not None and image.loaded:
             self._shown.add(image.source)
+
+    def _note_reading(self) -> None:
+        """Have the list know of a reading on a slice whose key scoring has not given it."""
+        image, item = self._session.current, self.item
+        if (
+            image
+            and item
+            and image.record
+            and image.record.readings
+            and image.source not in dict(item.known.keys)
+        ):
+            self._worklist.catalogue.learn(item.id, keys=[(image.source, image.key)])
+            self._worklist.scored.cache_clear()
+            self._worklist.check(self._worklist.catalogue.holding([image.path]))
 
     def _received(self, received: Received) -> None:
         def found(_: Sequence[int]) -> None:

@@ -2,8 +2,9 @@
 
 from core.session.controller import Session
 from core.session.reading.cases import Cases
-from core.session.reading.form import Form
-from core.session.reading.history import History
+from core.session.reading.form.recording import Form
+from core.session.reading.history.earlier import History
+from core.session.reading.history.trends import Trends
 from core.session.reading.intake import Intake
 from core.session.reading.navigator import Navigator
 from core.session.reading.rows import Rows
@@ -11,7 +12,6 @@ from core.session.reading.scoring import Scoring
 from core.session.reading.tables import Tables
 from core.session.reading.thumbnails import Thumbnails
 from core.session.reading.tray import Tray
-from core.session.reading.trends import Trends
 from core.session.reading.worklist import Worklist
 from core.storage.catalogue import Catalogue
 from core.support.errors import sentence

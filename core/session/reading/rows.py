@@ -12,6 +12,7 @@ from core.session.reading.worklist import Worklist
 from core.storage.studies import Study
 from core.tasks.rules import Severity
 
+READERS_DIFFER = "Readers differ"
 HEADINGS = {
     "name": "Name",
     "number": "Id",
@@ -118,7 +119,7 @@ class Rows:
         identity = (study.number, age_in_words(study.age), study.patient.sex, study.date)
         cells = (name_of(study, self._privacy), *map(mask, identity), study.modality, finding, state.words)
         dispute = "Models differ" * (Flag.MODELS_DIFFER in flags)
-        dispute = "Readers differ" if Flag.READERS_DIFFER in flags else dispute
+        dispute = READERS_DIFFER if Flag.READERS_DIFFER in flags else dispute
         about = (study.acquisition.study_description, study.site, study.items[0].series.sources[0].path)
         tip = "\n".join(filter(None, (finding, dispute, *map(mask, about))))
         return Row(cells, severity, 0, opened, state, dispute, tip)

@@ -12,11 +12,11 @@ from core.analysis import Picture, Progress, Request, Result, Subject, analyze
 from core.io import read_image
 from core.io.series import Source
 from core.session.controller import Session
-from core.session.reading.status import Flag, Scored
+from core.session.reading.status import Flag, Scored, tasks_of
 from core.session.reading.worklist import Worklist
 from core.storage.keys import Key
 from core.storage.results import encode_opinions
-from core.storage.studies import Item
+from core.storage.studies import Answer, Item
 from core.support.errors import ConsiliumError, StoreError
 from core.support.jobs import CORES, Priority, Stamp
 
@@ -73,7 +73,7 @@ class Scoring:
             ]
             for (item, source), result in zip(pictures, results, strict=True):
                 tasks = (
-                    {"tasks": _tasks(result)} if item.known.tasks is None and source == item.middle else {}
+                    {"tasks": tasks_of(result)} if item.known.tasks is None and source == item.middle else {}
                 )
                 self._learn(item, {source: result.key}, **tasks)
             return results
@@ -155,14 +155,9 @@ class Scoring:
             keys.get(item.middle) or (result.key if len(sources) == 1 else None) or _key(item.middle)
         )
         failed = any(each.failed for each in result.opinions)
-        self._learn(
-            item,
-            keys,
-            tasks=_tasks(result),
-            models=request.models() + self._worklist.failed_models * failed,
-            organ=organ,
-            opinions=encode_opinions(result.opinions),
-        )
+        models = request.models() + self._worklist.failed_models * failed
+        answer = Answer(encode_opinions(result.opinions), organ)
+        self._learn(item, keys, tasks=tasks_of(result), answers={models: answer})
 
     def _of_picture(self, item: Item, source: Source, subject: Subject) -> Result:
         result = self.analyze(item, subject)[0]
@@ -182,10 +177,6 @@ class Scoring:
             if image and image.loaded and image.source == source
             else None
         )
-
-
-def _tasks(result: Result) -> tuple[str, ...]:
-    return tuple(each.task.name for each in result.opinions if each.task and each.answered)
 
 
 def _key(source: Source) -> Key | None:

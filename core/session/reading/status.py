@@ -1,10 +1,12 @@
 """Where a study stands: what the models say, how far it has been read, and who differs."""
 
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag, auto
 from functools import cached_property
 from itertools import combinations
+
+from msgspec import structs
 
 from core.analysis import Result
 from core.analysis.groups import combined
@@ -55,6 +57,17 @@ class Scored:
     study: Study
     results: Mapping[int, Result]
 
+    @classmethod
+    def of(cls, study: Study, results: Mapping[int, Result]) -> Scored:
+        """A series' tasks are those of its result, whichever task was chosen when it was last scored."""
+        items = (
+            replace(item, known=structs.replace(item.known, tasks=tasks_of(results[item.id])))
+            if item.id in results
+            else item
+            for item in study.items
+        )
+        return cls(Study(study.id, tuple(items)), results)
+
     @cached_property
     def result(self) -> Result | None:
         """The whole study's result, once every series has one."""
@@ -73,6 +86,11 @@ def brief(result: Result) -> str:
             return "Open it to name the organ"
         return "Unreadable" if first and first.failed else "Refused"
     return first.headline if first.severity > Severity.HARMLESS else result.summary
+
+
+def tasks_of(result: Result) -> tuple[str, ...]:
+    """The names of the tasks that have answered, which are those that a reader answers too."""
+    return tuple(each.task.name for each in result.opinions if each.task and each.answered)
 
 
 def opinion_on(task: str, result: Result | None) -> Opinion | None:

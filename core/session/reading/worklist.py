@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import batched
 
@@ -15,6 +15,7 @@ from core.inference.opinion import Opinion
 from core.io.series import Series, Source
 from core.session.analyzer import Analyzer
 from core.session.privacy import Privacy
+from core.session.reading.query import FILTERS, PER_SEVERITY, RANKS, STATUS, Query, flagged
 from core.session.reading.status import (
     Entries,
     Flag,
@@ -35,54 +36,9 @@ from core.support.errors import StoreError
 from core.support.jobs import Priority, Stamp, Workers
 from core.support.types import Array
 from core.tasks.declaration import Task
-from core.tasks.rules import Severity
 
-_STATUS = np.dtype([("state", "u1"), ("flags", "u1"), ("urgency", "f4"), ("findings", "u8")])
-_PER_SEVERITY = 1000
-"""One number holds an opinion's severity, its rank below this, and its score below one."""
-_CHECKED_AT_ONCE = 100
+_CHECKED_AT_ONCE = 200
 _KEPT_STUDIES = 300
-
-
-def _flagged(flag: Flag) -> Callable[[Array], Array]:
-    return lambda status: status["flags"] & int(flag) != 0
-
-
-FILTERS: dict[str, Callable[[Array], Array]] = {
-    "Not read yet": lambda status: status["state"] < State.READ,
-    **{each.words: lambda status, each=each: status["state"] == each for each in list(State)[1:]},  # type: ignore[misc]
-    "Serious findings": lambda status: status["urgency"] >= Severity.POSSIBLY_SERIOUS * _PER_SEVERITY,
-    "Uncertain": _flagged(Flag.UNCERTAIN),
-    "Refused or unreadable": _flagged(Flag.REFUSED),
-    "We disagree": _flagged(Flag.READERS_DIFFER | Flag.MODELS_DIFFER),
-}
-_RANKS: dict[str, Callable[[Array], Array]] = {
-    "finding": lambda status: -status["urgency"],
-    "state": lambda status: status["state"],
-    "disagreement": lambda status: ~(status["flags"] & int(Flag.READERS_DIFFER | Flag.MODELS_DIFFER)),
-}
-
-
-@dataclass(frozen=True)
-class Query:
-    """What the list shows.
-
-    Attributes
-    ----------
-    since, until
-        The first and the last day, in ISO 8601.
-    only
-        A key of `FILTERS`, or one of `Worklist.findings`.
-    order
-        One of the catalogue's `COLUMNS`, "finding", "state" or "disagreement"; empty for as they came.
-    """
-
-    text: str = ""
-    since: str = ""
-    until: str = ""
-    only: str = ""
-    order: str = ""
-    descending: bool = False
 
 
 class Worklist:
@@ -117,7 +73,7 @@ class Worklist:
         self.findings: list[str] = []
         self.signed: Callable[[], Container[str]] = frozenset
         self.models, self.failed_models = "", new_id()
-        self._status, self._listed = np.zeros(0, _STATUS), self.ids
+        self._status, self._listed = np.zeros(0, STATUS), self.ids
         self._order, self._matching = lru_cache(2)(catalogue.order), lru_cache(1)(catalogue.matching)
         self.scored = lru_cache(_KEPT_STUDIES)(self._load_one)
         self._reader, self._blind, self._sweeping = recorder.reader, recorder.blind, False
@@ -149,7 +105,7 @@ class Worklist:
 
     def count(self, flag: Flag) -> int:
         """How many listed studies have a flag."""
-        return int(_flagged(flag)(self._status[self._listed]).sum())
+        return int(flagged(flag)(self._status[self._listed]).sum())
 
     def ask(self, **changes: str | bool) -> None:
         """Change some fields of the query."""
@@ -177,7 +133,7 @@ class Worklist:
     def overview(self) -> tuple[Array, Array]:
         """The state of each study that shows, and whether its result is hidden."""
         status = self._status[self.ids]
-        return status["state"], ~_flagged(Flag.ANSWERED)(status) & self._recorder.blind
+        return status["state"], ~flagged(Flag.ANSWERED)(status) & self._recorder.blind
 
     def hides(self, study: Study) -> bool:
         """Whether the models and other readers are hidden for a study."""
@@ -215,7 +171,8 @@ class Worklist:
         """Studies with their current results. Any thread may call it."""
         for some in batched(ids, _CHECKED_AT_ONCE, strict=False):
             for study in self.catalogue.studies(some):
-                yield Scored(study, {item.id: own for item in study.items if (own := self._result(item))})
+                results = {item.id: own for item in study.items if (own := self._result(item))}
+                yield Scored.of(study, results)
 
     def remove(self, ids: Iterable[int]) -> None:
         """Take studies off the list. Their files and their readings stay."""
@@ -291,7 +248,7 @@ class Worklist:
             self._sweep()
 
         if self.models and not self._sweeping and not self.stamp.cancelled:
-            due = self.next_where(lambda status: ~_flagged(Flag.CHECKED)(status), everywhere=True)
+            due = self.next_where(lambda status: ~flagged(Flag.CHECKED)(status), everywhere=True)
             if len(due):
                 self._sweeping = True
                 self.check(list(dict.fromkeys(due[:_CHECKED_AT_ONCE].tolist())), carry_on)
@@ -316,13 +273,13 @@ class Worklist:
         return studies, {}, refiled
 
     def _result(self, item: Item) -> Result | None:
-        known = item.known
-        if not known.models or known.models not in (self.models, self.models + self.failed_models):
+        answers = item.known.answers
+        if (answer := answers.get(self.models) or answers.get(self.models + self.failed_models)) is None:
             return None
-        opinions = decode_opinions(known.opinions)
-        if known.organ or any(each.question for each in opinions):
+        opinions = decode_opinions(answer.opinions)
+        if answer.organ or any(each.question for each in opinions):
             organ = self.organ(item)
-            if known.organ != (organ.name if organ else ""):
+            if answer.organ != (organ.name if organ else ""):
                 return None
         return Result(opinions, count=len(item.series.sources))
 
@@ -337,19 +294,19 @@ class Worklist:
         self.findings += [name for name in dict.fromkeys(names) if name not in self.findings]
         bits = sum({1 << place for place in map(self.findings.index, names) if place < 64})
         flags = flags_of(scored, entries, me) | Flag.ANSWERED * answered
-        return state, flags, severity * _PER_SEVERITY + rank + 0.99 * score, bits
+        return state, flags, severity * PER_SEVERITY + rank + 0.99 * score, bits
 
     def _make_room(self, ids: Sequence[int]) -> None:
         if (size := max(ids, default=0) + 1) > len(self._status):
-            self._status = np.concatenate([self._status, np.zeros(size - len(self._status), _STATUS)])
+            self._status = np.concatenate([self._status, np.zeros(size - len(self._status), STATUS)])
 
     def _visible(self, ids: Array) -> Array:
         self._make_room([int(ids.max(initial=0))])
         status: Array = self._status[ids]
         if self._recorder.blind:
-            hidden = ~_flagged(Flag.ANSWERED)(status)
+            hidden = ~flagged(Flag.ANSWERED)(status)
             status["urgency"][hidden] = status["findings"][hidden] = 0
-            disputed = _flagged(Flag.OPEN_DISPUTE)(status)
+            disputed = flagged(Flag.OPEN_DISPUTE)(status)
             status["flags"][hidden] &= int(Flag.CHECKED | Flag.SCORED | Flag.REFUSED)
             status["flags"][disputed] |= int(Flag.READERS_DIFFER)
         return status
@@ -363,8 +320,8 @@ class Worklist:
             ids = ids[FILTERS[query.only](self._visible(ids))]
         elif query.only in self.findings:
             ids = ids[self._visible(ids)["findings"] >> np.uint64(self.findings.index(query.only)) & 1 != 0]
-        if query.order in _RANKS:
-            ids = ids[np.argsort(_RANKS[query.order](self._visible(ids)), kind="stable")]
+        if query.order in RANKS:
+            ids = ids[np.argsort(RANKS[query.order](self._visible(ids)), kind="stable")]
         ids = ids[::-1] if query.descending else ids
         if not np.array_equal(ids, self.ids):
             self.ids = ids

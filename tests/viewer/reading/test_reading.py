@@ -116,7 +116,7 @@ def test_blind_reading_shows_nothing_until_every_task_is_answered(opened, qtbot,
         {"Hidden until you read it"},
     )
     press(qtbot, window, Key.Key_F9)
-    assert "The models differ: No signs of tuberculosis" in texts(window.reading.panel)
+    assert "The models differ. No signs of tuberculosis" in texts(window.reading.panel)
     assert [each.blind for each in ReadingStore().entries()[0].readings] == [True, True]
     press(qtbot, window, Key.Key_K, CONTROL)
     assert any("Agreement on 0% of 1" in page.toPlainText() for page in window.findChildren(QTextBrowser))

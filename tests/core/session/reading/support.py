@@ -1,7 +1,7 @@
 """Work the reading room without a window."""
 
+from core.session.reading.form.sheet import sheet
 from core.session.reading.rows import HEADINGS
-from core.session.reading.sheet import sheet
 from core.storage.readings import ReadingStore
 from tests.core.session.running import finish
 

@@ -53,7 +53,7 @@ def test_a_colleague_gets_the_question_and_the_order_and_a_disagreement_comes_ba
     first = shown(mine).questions[0].remarks[0]
     assert (first.differs, first.text.endswith("differs: Adenocarcinoma")) == (True, True)
     mine.worklist.ask(only="We disagree")
-    assert (mine.rows[0].dispute, "on image 3" in shown(mine).disputes[0]) == ("Readers differ", True)
+    assert (mine.rows[0].dispute, "on part 3" in shown(mine).disputes[0]) == ("Readers differ", True)
 
 
 def test_cases_of_one_name_are_sent_and_deleted_apart(start, tmp_path):

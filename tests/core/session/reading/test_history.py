@@ -14,7 +14,7 @@ def years(start, tmp_path, monkeypatch):
     def no_outline(*_):
         raise ConsiliumError
 
-    monkeypatch.setattr("core.session.reading.trends.outline_sizes", no_outline)
+    monkeypatch.setattr("core.session.reading.history.trends.outline_sizes", no_outline)
     room = start(film(tmp_path / "1", 10, day="20240301"), film(tmp_path / "2", 70, day="20250301"))
     do(room, room.form.finish, lambda: room.form.choose(TB, "tuberculosis"))
     do(room, lambda: room.session.main.edit(lambda markup: markup.put(Mark("length", ((0, 0), (0.5, 0))))))

@@ -197,3 +197,19 @@ def test_register_has_the_reading_the_action_and_no_hidden_name(start, morning, 
     )
     seen = str([room.rows[line] for line in range(3)]) + path.read_text() + (tmp_path / "o.csv").read_text()
     assert [each for each in ("Zhou", "2026", "morning") if each in seen] == []
+
+
+def test_two_windows_share_the_list_and_keep_their_own_tasks(start, morning):
+    one, other = start(morning), start()
+    do(other, lambda: other.session.choose_task(TB))
+    film(morning / "d", name="New^Ned", number="5")
+    for room in (one, other, one):
+        look(room)
+    assert column(one) == column(other) == [*NAMES, "New Ned"]
+    assert ["No sign." in column(room, "finding")[0] for room in (one, other)] == [True, False]
+
+
+def test_a_path_that_does_not_exist_is_explained_and_does_not_stay(start, tmp_path):
+    room = start(tmp_path / "mistyped.dcm")
+    look(room)
+    assert ("cannot be opened" in room.session.current.problem, len(room.rows)) == (True, 0)

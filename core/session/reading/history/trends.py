@@ -12,10 +12,10 @@ from core.inference.opinion import Opinion, printed
 from core.inference.pipeline import Inference
 from core.io import read_image
 from core.session.controller import Session
-from core.session.reading.history import History
+from core.session.reading.form.sheet import patient_line, reading_words
+from core.session.reading.history.earlier import History
 from core.session.reading.navigator import Navigator
 from core.session.reading.scoring import Scoring
-from core.session.reading.sheet import patient_line, reading_words
 from core.session.reading.status import brief, readings_of
 from core.session.reading.worklist import Worklist
 from core.storage.keys import Key

@@ -3,9 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 from msgspec.structs import replace
 from psygnal import Signal
@@ -13,14 +11,13 @@ from psygnal import Signal
 from core.analysis import Result
 from core.io.series import Source
 from core.session.controller import Session
-from core.session.open_image import OpenImage
+from core.session.reading.form.context import Context, Target, is_known, target_of
 from core.session.reading.navigator import Navigator
 from core.session.reading.rows import Place, name_of
 from core.session.reading.scoring import Scoring
-from core.session.reading.status import Scored, entries_of, opinion_on, readings_of
+from core.session.reading.status import entries_of, opinion_on, readings_of
 from core.session.reading.worklist import Worklist
 from core.session.recorder import Placed
-from core.storage.keys import Key
 from core.storage.records import (
     NORMAL,
     Note,
@@ -33,46 +30,11 @@ from core.storage.records import (
     now,
     standing,
 )
-from core.storage.studies import Item
 from core.support.errors import ConsiliumError
 from core.tasks.declaration import Task
 from core.tasks.rules import Independent
 
 _MOST_UNDONE = 1000
-
-
-class _Target(NamedTuple):
-    """A picture on which readings are stored, with its tasks and what the models say of it."""
-
-    item: Item
-    source: Source
-    key: Key
-    tasks: tuple[Task, ...]
-    result: Result | None
-
-
-@dataclass
-class Context:
-    """The study as it stood when a key was pressed, so that a reading can never land on the next patient."""
-
-    scored: Scored
-    item: Item
-    image: OpenImage
-    whole: bool
-    targets: list[_Target] = field(default_factory=list)
-
-    @property
-    def joint(self) -> bool:
-        """Whether a reading is of several pictures together."""
-        return self.whole and self.scored.study.pictures > 1
-
-    @property
-    def tasks(self) -> tuple[Task | None, ...]:
-        """The tasks to answer; where there is none, None stands for the reader's own words."""
-        items = self.scored.study.items if self.whole else ()
-        return tuple(dict.fromkeys((*self.image.asked, *(t for each in items for t in _tasks(each))))) or (
-            None,
-        )
 
 
 class Form:
@@ -123,7 +85,10 @@ class Form:
         scored = None if name is None else self._worklist.scored(name)
         if image is None or image.loaded is None or item is None or scored is None:
             return None
-        return Context(scored, item, image, self.whole)
+        # A slide's own opinion may be minutes away, and its codes need not wait for that.
+        named = self._session.task or self._worklist.organ(item)
+        slide = named is not None and image.loaded.inference.image.slide is not None
+        return Context(scored, item, image, self.whole, (named,) if named and slide else image.asked)
 
     @property
     def unseen(self) -> int:
@@ -266,7 +231,7 @@ class Form:
             else:
                 self._navigator.step(1)
 
-    def _has_answer(self, context: Context, target: _Target, task: Task | None) -> bool:
+    def _has_answer(self, context: Context, target: Target, task: Task | None) -> bool:
         entries = entries_of(target.item, self._recorder.entries) if context.whole else []
         return any(
             each.by == self._recorder.me and (task is None or each.task == task.name)
@@ -287,7 +252,7 @@ class Form:
         )
 
     def _reading(
-        self, context: Context, alone: _Target | None, task: Task | None, code: str, time: str
+        self, context: Context, alone: Target | None, task: Task | None, code: str, time: str
     ) -> Reading:
         """A reading of one target, or with None of all, beside what the models say of the same."""
         joint = alone is None or (context.whole and len(alone.item.series.sources) > 1)
@@ -324,7 +289,7 @@ class Form:
     def _prepare(self) -> None:
         def fetch(glances: Sequence[Result | None]) -> None:
             context.targets = list(
-                filter(None, map(partial(_target, context), pictures, glances, strict=True))
+                filter(None, map(partial(target_of, context), pictures, glances, strict=True))
             )
             located = [(each.key, each.source) for each in context.targets]
             if all(self._recorder.entry(source) for _, source in located):
@@ -348,7 +313,7 @@ class Form:
             if context.whole
             else [(context.item, context.image.source)]
         )
-        if all(_is_known(context, *each) for each in pictures):
+        if all(is_known(context, *each) for each in pictures):
             fetch([None] * len(pictures))
         else:
             self._scoring.glance(pictures, fetch)
@@ -365,34 +330,3 @@ def free_text(task: Task | None, reading: Reading | None) -> str:
 
 def _has_code(task: Task | None, reading: Reading) -> bool:
     return reading.diagnosis == NORMAL or is_coded(task, reading)
-
-
-def _tasks(item: Item) -> tuple[Task, ...]:
-    return tuple(filter(None, map(installed_task, item.known.tasks or ())))
-
-
-def _on_screen(context: Context, source: Source) -> Result | None:
-    """The open picture's result, if that is the picture and its opinions have arrived."""
-    image = context.image
-    if source != image.source or image.tasks is None or not all(map(image.answered, image.asked)):
-        return None
-    return Result(tuple(image.unblinded.opinions.values()), image.key)
-
-
-def _is_known(context: Context, item: Item, source: Source) -> bool:
-    listed = context.whole and item.known.tasks is not None and item.key is not None
-    ready = listed and (item.id in context.scored.results or len(item.series.sources) > 1)
-    return ready or _on_screen(context, source) is not None
-
-
-def _target(context: Context, picture: tuple[Item, Source], glance: Result | None) -> _Target | None:
-    item, source = picture
-    own = _on_screen(context, source) or glance
-    if (key := (own and own.key) or dict(item.known.keys).get(source)) is None:
-        return None
-    tasks = [each.task for each in (own.opinions if own else ()) if each.task and each.finding]
-    tasks += context.image.asked if item.id == context.item.id else ()
-    tasks += _tasks(item) if context.whole else ()
-    several = context.whole and len(item.series.sources) > 1
-    result = context.scored.results.get(item.id) if several or own is None else own
-    return _Target(item, source, key, tuple(dict.fromkeys(tasks)), result)

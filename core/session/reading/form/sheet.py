@@ -6,7 +6,8 @@ from typing import NamedTuple
 from core.analysis import Result
 from core.session.controller import Session
 from core.session.privacy import Privacy
-from core.session.reading.form import Context, Form, free_text
+from core.session.reading.form.context import Context
+from core.session.reading.form.recording import Form, free_text
 from core.session.reading.rows import age_in_words, name_of
 from core.session.reading.status import agrees, opinion_on
 from core.session.reading.worklist import Worklist
@@ -100,7 +101,7 @@ def sheet(session: Session, worklist: Worklist, form: Form) -> Sheet:
         patient_line(study, privacy),
         _message(context, hidden, privacy),
         asked if study.case and study.case.anonymous else privacy.mask(asked),
-        () if study.pictures == 1 else _disputes(worklist, study, privacy),
+        _disputes(worklist, study, privacy),
         ("Whole case" if study.case else "Whole study") * (study.pictures > 1),
         tuple(
             _question(session, form, context, task, _choices(task, numbers), hidden) for task in context.tasks
@@ -170,8 +171,9 @@ def _question(
     ]
     result = context.scored.result if context.joint else Result(tuple(context.image.opinions.values()))
     if own and not hidden and (opinion := opinion_on(name, result)):
-        verb = {True: "agree", False: "differ", None: "say"}[agreed := agrees(own, opinion)]
-        remarks.append(Remark(f"The models {verb}: {opinion.headline}", agreed is False))
+        agreed = agrees(own, opinion)
+        verb = {True: "agree", False: "differ", None: "are compared only with codes"}[agreed]
+        remarks.append(Remark(f"The models {verb}. {opinion.headline}", agreed is False))
     history = [
         f"{privacy.mask(when(each.time))}  {each.by}{', blind' * each.blind}"
         f"{', withdrawn' * each.withdrawn}: {reading_words(each, privacy)}".strip()
@@ -185,9 +187,10 @@ def _question(
 def _disputes(worklist: Worklist, study: Study, privacy: Privacy) -> tuple[str, ...]:
     lines = []
     for number, pair in worklist.disputes(study):
-        place = "on the whole" if all(each.joint for each in pair) else f"on image {number + 1}"
+        whole = study.pictures == 1 or all(each.joint for each in pair)
+        place = "" if whole else f" on part {number + 1}"
         views = "; ".join(f"{each.by}: {reading_words(each, privacy)}" for each in pair)
-        lines.append(f"≠ Readers differ {place}. {views}")
+        lines.append(f"≠ Readers differ{place}. {views}")
     return tuple(dict.fromkeys(lines))
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from psygnal import Signal
 
 from core.session.controller import Session
+from core.session.reading.form.sheet import reading_words
 from core.session.reading.navigator import Navigator
-from core.session.reading.sheet import reading_words
 from core.session.reading.status import Entries, readings_of, state_of
 from core.session.reading.worklist import Worklist
 from core.storage.records import NORMAL, final

@@ -1,0 +1,1 @@
+"""The reader's form: what can be recorded, and how it is shown."""
