@@ -83,9 +83,9 @@ def test_the_readers_conclusion_leads_and_the_models_are_named_as_such(tmp_path)
 
 
 def test_every_alarm_and_every_independent_finding_has_its_score_and_threshold(monkeypatch):
-    shares = dict.fromkeys(SKIN.labels, 0.0) | {"nevus": 0.8, "melanoma": 0.2}
+    shares = dict.fromkeys(SKIN.labels, 0.0) | {"nv": 0.8, "mel": 0.2}
     lines = {each.name: 0.125 for each in SKIN.alarms}
-    skin = Opinion(SKIN, "uncertain", "doubt", SKIN.finding_of("nevus"), shares, thresholds=lines)
+    skin = Opinion(SKIN, "uncertain", "doubt", SKIN.finding_of("nv"), shares, thresholds=lines)
     shares, lines = {"effusion": 0.3, "nodule": 0.3}, {"effusion": 0.2, "nodule": 0.4}
     signs = Opinion(SIGNS, "ok", None, SIGNS.findings[1], shares, thresholds=lines, flagged=("effusion",))
     monkeypatch.setattr("core.inference.wording.footnotes", lambda *_: [])
