@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMainWindow, QSplitter
 from core.session.controller import Session
 from core.session.reading.room import ReadingRoom
 from core.support.errors import StoreError, sentence
-from core.tasks.declaration import Task
 from viewer.actions import calibration
 from viewer.actions.files import FileActions
 from viewer.actions.lab import LabAction
@@ -21,9 +20,9 @@ from viewer.actions.tools import ToolActions
 from viewer.actions.view import ViewActions
 from viewer.canvas.image_area import ImageArea
 from viewer.canvas.layouts import Layouts
-from viewer.dialogs import learning
 from viewer.dialogs.archives.commands import ArchiveCommands
 from viewer.dialogs.common import confirm, show_shortcuts
+from viewer.dialogs.learning import commands as learning
 from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
 from viewer.panels.series import SeriesPanel
@@ -107,7 +106,7 @@ class MainWindow(QMainWindow):
         self.reports = ReportActions(shell, session, self.room.worklist)
         self._add_reading()
         self.archives = ArchiveCommands(shell, self.room, watch=self.settings is not None)
-        self._add_learning()
+        learning.install(shell, session)
         calibration.install(shell, session)
         shell.menus.separate("File")
         shell.menus.add("File", "Quit", self.close, "Ctrl+Q")
@@ -123,24 +122,6 @@ class MainWindow(QMainWindow):
         self.images.explain_nothing(
             self.session.privacy.mask(sentence(problem), "Nothing could be opened.") if problem else ""
         )
-
-    def _add_learning(self) -> None:
-        self.session.privacy.changed.connect(
-            lambda: setattr(self.state, "anonymous", self.session.privacy.hide_identity)
-        )
-        self.controls, add = self, partial(self.shell.menus.add, "File")
-        self.shell.menus.separate("File")
-        add("Learn from my cases…", lambda: learning.LearnDialog(self).show(), "Ctrl+L")
-        add("Import a learned task…", partial(learning.import_task, self), "Ctrl+Shift+I")
-        add("Export the learned task…", partial(learning.export_task, self), "Ctrl+Shift+L")
-
-    def list_tasks(self) -> None:
-        """Offer the tasks that there are now."""
-        self.task_picker.offer(self.session.task)
-
-    def choose_task(self, task: Task | None) -> None:
-        """Being replaced by `session.choose_task`."""
-        self.session.choose_task(task)
 
     def _lay_out(self) -> None:
         self.toolbar = ToolBar([*self._groups, self.shell.toolbar], self.state, self.task_picker)
@@ -166,7 +147,7 @@ class MainWindow(QMainWindow):
         self.shell.opening.connect(self.open_paths)
         self.grid.scrolled.connect(self.navigator.scroll)
         session.events.connect_state(self._name_window)
-        session.tasks_changed.connect(self.list_tasks)
+        session.tasks_changed.connect(lambda: self.task_picker.offer(session.task))
         self._woken.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         session.workers.wake = self._woken.emit
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, get_args
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import cv2
 import numpy as np
@@ -11,6 +12,9 @@ from core.io.limits import check_size
 from core.processing.methods import geometry
 from core.processing.methods.codecs import png
 from core.support.types import Array
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 type Shape = Literal[
     "length", "angle", "rectangle", "ellipse", "freehand", "arrow", "text", "ratio", "brush", "eraser"
@@ -28,28 +32,33 @@ class Mark:
     """One drawing. A stroke's `radius` is a fraction of the image's width.
 
     An angle has three points, with the vertex second. A cardiothoracic ratio has four: the two
-    ends of the heart, then of the chest.
+    ends of the heart, then of the chest. An area's `text` is its class. A freehand area may have
+    further `rings`: one that lies inside the area is a hole, and one outside it another part.
     """
 
     shape: Shape
     points: tuple[Point, ...]
     text: str = ""
     radius: float = 0
+    rings: tuple[tuple[Point, ...], ...] = ()
 
     def fields(self) -> dict[str, Any]:
         """The mark as plain values, to store."""
-        return {"shape": self.shape, "points": self.points, "text": self.text, "radius": float(self.radius)}
+        fields = {"shape": self.shape, "points": self.points, "text": self.text, "radius": float(self.radius)}
+        return fields | ({"rings": self.rings} if self.rings else {})
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Mark:
         """The mark that `fields` gave."""
-        points = tuple((float(x), float(y)) for x, y in fields["points"])
-        mark = cls(fields["shape"], points, str(fields["text"]), float(fields["radius"]))
+        lines = (fields["points"], *fields.get("rings", ()))
+        points, *rings = (tuple((float(x), float(y)) for x, y in line) for line in lines)
+        mark = cls(fields["shape"], points, str(fields["text"]), float(fields["radius"]), tuple(rings))
         counted = len(points) == _POINTS.get(mark.shape, max(len(points), 1))
         if (
             mark.shape not in get_args(Shape.__value__)
             or not counted
-            or not all(0 <= v <= 1 for p in points for v in p)
+            or not all(0 <= v <= 1 for line in (points, *rings) for p in line for v in p)
+            or not all(rings)
         ):
             raise ValueError("a mark is malformed")
         return mark
@@ -67,6 +76,21 @@ class Mark:
             )
             return ring
         return points
+
+    def outlines(self) -> list[Array]:
+        """The outline, then any further rings."""
+        return [self.outline(), *map(np.array, self.rings)]
+
+    def area(self) -> BaseGeometry:
+        """What an area covers, as a valid shape even where its line crosses itself."""
+        import shapely  # kept off the path to the first window
+
+        shapes = (
+            shapely.make_valid(shapely.Polygon(ring), method="structure", keep_collapsed=False)
+            for ring in self.outlines()
+            if len(ring) > 2
+        )
+        return reduce(shapely.symmetric_difference, shapes, shapely.Polygon())
 
 
 @dataclass(frozen=True)

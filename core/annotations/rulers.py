@@ -60,7 +60,7 @@ def caption(mark: Mark, image: Image, scale: Scale) -> str:
         # The heart's borders lie at different heights, so widths are taken along the chest's line.
         return f"CTR {abs(sides[0] @ sides[2]) / max(sides[2] @ sides[2], 1e-12):.2f}"
     if mark.shape in AREAS:
-        area = scale.quantity(abs(cv2.contourArea((points - points[0]).astype(np.float32))), 2)
+        area = scale.quantity(area_of(mark, image, scale), 2)
         values = values_inside(mark, image)
         numbers = (
             f"\nmean {values.mean():.5g}, SD {values.std():.4g}\nmin {values.min():.5g}, "
@@ -68,13 +68,19 @@ def caption(mark: Mark, image: Image, scale: Scale) -> str:
             if values.size
             else ""
         )
-        return f"{area} {scale.note}".strip() + numbers
+        return f"{mark.text}\n{area} {scale.note}".strip() + numbers
     return mark.text
+
+
+def area_of(mark: Mark, image: Image, scale: Scale) -> float:
+    """The area of a region without its holes, in the scale's unit squared."""
+    return mark.area().area * float(physical(np.ones(2), image, scale).prod())
 
 
 def values_inside(mark: Mark | None, image: Image) -> Array:
     """The modality values in a region or the whole image, without padding; grey values of a colour one."""
-    corners = (mark.outline() if mark else np.array([(0, 0), (1, 0), (1, 1), (0, 1)])) * image.shape[::-1]
+    rings = [each * image.shape[::-1] for each in (mark.outlines() if mark else [np.array([(0, 0), (1, 1)])])]
+    corners = np.vstack(rings)
     start, stop = (
         np.rint(ends.clip(0, image.shape[::-1])).astype(int) for ends in (corners.min(0), corners.max(0))
     )
@@ -85,6 +91,6 @@ def values_inside(mark: Mark | None, image: Image) -> Array:
     values = contrast.grey(np.ascontiguousarray(image.values[part]))
     inside = np.ones(values.shape, bool)
     if mark and mark.shape != "rectangle":
-        polygon = np.rint((corners - start - 0.5) / stride * 16).astype(np.int32)
-        inside = cv2.fillPoly(np.zeros(values.shape, np.uint8), [polygon], (1,), shift=4) > 0
+        polygons = [np.rint((ring - start - 0.5) / stride * 16).astype(np.int32) for ring in rings]
+        inside = cv2.fillPoly(np.zeros(values.shape, np.uint8), polygons, (1,), shift=4) > 0
     return values[inside if image.padding is None else inside & ~image.padding[part]].astype(float)

@@ -21,7 +21,7 @@ from core.support.errors import ModelError, describe
 from core.support.once import Once
 from core.support.types import Array
 from core.tasks import task_named, tasks_for
-from core.tasks.declaration import FeatureSet, Head, Machine, Member, Network, Task
+from core.tasks.declaration import FeatureSet, Head, Machine, Member, Network, Probe, Task
 
 
 class Inference:
@@ -68,9 +68,7 @@ class Inference:
         if isinstance(member, Machine):
             features = np.array(list(member.features.measure(model_input).values()))
             return {"logits": perceptron.logits(weights, features)}
-        return probe.outputs(
-            weights, probe.describe(self.store.network(task.kind.home, "describer"), model_input)
-        )
+        return probe.outputs(weights, self.store.network(task.kind.home, "describer"), model_input)
 
     def ensemble(self, task: Task) -> list[Member]:
         """The members whose mean is the task's opinion."""
@@ -124,11 +122,20 @@ class Inference:
         maps = [
             (found, self.stages[each.member.input.box] if each.member.input.box else geometry.WHOLE)
             for each in opinion.members
-            if each.in_ensemble
-            and each.probabilities
-            and (found := self.outputs(task, each.member).get("map")) is not None
+            if each.in_ensemble and each.probabilities and (found := self._map(task, each.member)) is not None
         ]
         return heat_map(task, labels, opinion.score(labels) or 0, maps)
+
+    def _map(self, task: Task, member: Member) -> Array | None:
+        if not isinstance(member, Probe):
+            return self.outputs(task, member).get("map")
+        head, describer = (
+            self.store.arrays(task.name, member.name),
+            self.store.network(task.kind.home, "describer"),
+        )
+        return self._once.get(
+            (member, "map"), lambda: probe.seamless_map(head, describer, self.stages[member.input])
+        )
 
     def _assessed(self, task: Task, probabilities: Array) -> dict[str, float]:
         shares = _by_name(task.labels, probabilities)

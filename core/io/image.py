@@ -97,6 +97,11 @@ class Image:
         return self.values.shape[0], self.values.shape[1]
 
     @property
+    def full_shape(self) -> tuple[int, int]:
+        """Rows and columns at full resolution, which a slide's overview is not."""
+        return (self.slide.rows, self.slide.columns) if self.slide else self.shape
+
+    @property
     def is_colour(self) -> bool:
         """Whether the picture has three channels that differ."""
         return self.values.ndim == 3

@@ -97,6 +97,8 @@ class Workers:
         self._outcomes: deque[tuple[Stamp, Callable[[Any], None] | None, Any, bool]] = deque()
         self._numbers = itertools.count()
         self._open = 0
+        self.stopping = False
+        """Set by `shut_down`, so that a long job which no image owns can give up."""
         self._threads = [
             threading.Thread(target=self._serve, args=(lane,), name="worker", daemon=True)
             for lane in self._lanes
@@ -146,7 +148,7 @@ class Workers:
 
     def shut_down(self) -> None:
         """Drop the queued jobs and wait for the running ones."""
-        self.wake = lambda: None
+        self.wake, self.stopping = lambda: None, True
         for lane in self._lanes:
             lane.put(_Job(Priority.STOP, next(self._numbers), Stamp(), None))
         for thread in self._threads:

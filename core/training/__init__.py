@@ -2,6 +2,7 @@
 
 STANDALONE = {
     "input-check": "core.training.input_check",
+    "nuclei": "core.training.nuclei",
 }
 """The package of each model that belongs to no task.
 

@@ -24,7 +24,16 @@ HEADINGS = {
     "label": ("label", "labels", "grade", "diagnosis", "class", "category", "finding"),
     "patient": (
         *("patient", "patient id", "patient number", "patient no", "mrn", "hospital number", "subject"),
-        *("subject id", "group", "case", "case id", "case number", "case no", "accession", "accession number"),
+        *(
+            "subject id",
+            "group",
+            "case",
+            "case id",
+            "case number",
+            "case no",
+            "accession",
+            "accession number",
+        ),
     ),
 }
 """What each role's column may be called. Case, spaces and punctuation do not count."""
@@ -64,18 +73,12 @@ def read_table(
     needs
         The roles that must have a column.
     """
-    wanted = {**HEADINGS, **{role: (heading,) for role, heading in (chosen or {}).items()}}
-    keys = {role: [_plain(each) for each in headings] for role, headings in wanted.items()}
     needed = list(dict.fromkeys([*needs, *(chosen or ())]))
-    rows = _from_header(path, [set(keys[role]) for role in needed])
+    rows, columns = _with_columns(path, chosen or {}, needed)
     headings = rows[0][1] if rows else []
     names = [" ".join(each.lower().split()) for each in headings]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise DatasetError(f"{path} has two columns named {repeated[0]!r}")
-    columns = {
-        role: [index for key in own for index, name in enumerate(names) if _plain(name) == key]
-        for role, own in keys.items()
-    }
     for role in needed:
         found = columns[role]
         if not found or (len(found) > 1 and role != "patient" and names[found[0]] != role):
@@ -86,10 +89,34 @@ def read_table(
         row = dict(zip(names, cells, strict=False))
         for role, found in columns.items():
             # A row without a patient's number may still have a case's.
-            row[role] = next(filter(None, (cells[i] for i in (found if role == "patient" else found[:1]))), "")
+            row[role] = next(
+                filter(None, (cells[i] for i in (found if role == "patient" else found[:1]))), ""
+            )
         return row
 
     return [(line, named(cells)) for line, cells in rows[1:] if [each.lower() for each in cells] != names]
+
+
+def read_headings(path: Path) -> tuple[list[str], dict[str, str]]:
+    """A table's headings, and for each role that has just one likely column, that column's."""
+    rows, columns = _with_columns(path, {}, ("file", "label"))
+    headings = rows[0][1] if rows else []
+    likely = {role: headings[found[0]] for role, found in columns.items() if len(found) == 1}
+    return list(filter(None, headings)), likely
+
+
+def _with_columns(
+    path: Path, chosen: Mapping[str, str], needed: Sequence[str]
+) -> tuple[_Rows, dict[str, list[int]]]:
+    """The rows from the header on, and the columns that could have each role, the likeliest first."""
+    wanted = {**HEADINGS, **{role: (heading,) for role, heading in chosen.items()}}
+    keys = {role: [_plain(each) for each in headings] for role, headings in wanted.items()}
+    rows = _from_header(path, [set(keys[role]) for role in needed])
+    present = [_plain(each) for each in rows[0][1]] if rows else []
+    return rows, {
+        role: [index for key in own for index, name in enumerate(present) if name == key]
+        for role, own in keys.items()
+    }
 
 
 def _plain(heading: str) -> str:
@@ -123,10 +150,15 @@ def _tables(path: Path) -> Iterator[_Rows]:
         return
     content = path.read_bytes()
     if content.startswith(_OLD_WORKBOOK):
-        raise DatasetError(f"{path} is an old or a locked workbook; save it as .xlsx or CSV, with no password")
+        raise DatasetError(
+            f"{path} is an old or a locked workbook; save it as .xlsx or CSV, with no password"
+        )
     text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if text is None:
-        raise DatasetError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; save it as 'CSV UTF-8' or .xlsx")
+    # Any bytes are Windows-1252, but Chinese or Russian read so gives runs of accents that no word has.
+    if text is None or (text.encoding == "cp1252" and re.search(rb"[\x80-\xff]{3}", content)):
+        raise DatasetError(
+            f"{path} is not UTF-8, UTF-16 or Windows-1252 text; save it as 'CSV UTF-8' or .xlsx"
+        )
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(str(text), newline=None), delimiter=separator, skipinitialspace=True)
         try:
@@ -153,17 +185,24 @@ def _sheets(path: Path) -> list[_Rows]:
     except DatasetError:
         raise
     except Exception as error:
-        raise DatasetError(f"{path} is not an .xlsx workbook, or is damaged; save it as .xlsx or CSV") from error
+        raise DatasetError(
+            f"{path} is not an .xlsx workbook, or is damaged; save it as .xlsx or CSV"
+        ) from error
 
 
 def _text(value: object) -> str:
-    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return (
+        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    )
 
 
 def _filled(rows: _Rows) -> _Rows:
     """Cells without the invisible characters that copying brings, in rows that have any."""
     cleaned = (
-        (line, [unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x1a]", "", cell)).strip() for cell in cells])
+        (
+            line,
+            [unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x1a]", "", cell)).strip() for cell in cells],
+        )
         for line, cells in rows
     )
     return [(line, cells) for line, cells in cleaned if any(cells)]

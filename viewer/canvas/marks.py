@@ -25,6 +25,8 @@ def draw_mark(pen: Pen, mark: Mark, words: str) -> None:
         return
     for part in (line[:2], line[2:]) if mark.shape == "ratio" else (line,):
         pen.line(part, _INK, closed=mark.shape in AREAS)
+    for ring in mark.outlines()[1:]:
+        pen.line(pen.on_screen(ring), _INK, closed=True)
     if mark.shape == "arrow":
         back = complex(*(line[0] - line[1]))
         barbs = [12 * np.exp(1j * (np.angle(back) + turn)) for turn in (0.45, -0.45)]

@@ -19,11 +19,12 @@ from core.training.evaluation.table import Table
 
 @dataclass(frozen=True)
 class Trial:
-    """Each member's probabilities for some images that it had not seen."""
+    """Each member's probabilities for some images that it had not seen. `graded` labels are in order."""
 
     labels: Array
     units: Array
     shares: Mapping[str, Array]
+    graded: bool = False
 
     @cached_property
     def measures(self) -> Measures:
@@ -43,9 +44,28 @@ class Trial:
         assert estimate is not None
         return estimate
 
+    def kappa(self, member: str) -> Estimate | None:
+        """Cohen's kappa with quadratic weights, for which two grades out is four times as bad as one."""
+        count, units = self.shares[member].shape[1], np.unique(self.units, return_inverse=True)[1]
+        tables = np.zeros((units.max() + 1, count, count))
+        np.add.at(tables, (units, self.labels, self.shares[member].argmax(1)), 1)
+        draws = np.random.default_rng(0).multinomial(len(tables), np.full(len(tables), 1 / len(tables)), 1000)
+        seen = np.tensordot(np.vstack([np.ones(len(tables)), draws]), tables, 1)
+        by_chance = seen.sum(2)[:, :, None] * seen.sum(1)[:, None] / seen.sum((1, 2))[:, None, None]
+        costs = np.subtract.outer(np.arange(count), np.arange(count)) ** 2
+        made, expected = ((each * costs).sum((1, 2)) for each in (seen, by_chance))
+        if not expected[0]:
+            return None
+        kappas = 1 - made[expected > 0] / expected[expected > 0]
+        return Estimate(float(kappas[0]), *np.percentile(kappas, [2.5, 97.5]).tolist())
+
     def of_members(self, task: Task) -> dict[str, Figures]:
         """Each member's figures."""
-        return {name: ranking(task, self.measures, self.labels, each) for name, each in self.shares.items()}
+        return {
+            name: ranking(task, self.measures, self.labels, each)
+            | ({"weighted kappa": self.kappa(name)} if self.graded else {})
+            for name, each in self.shares.items()
+        }
 
 
 def figures(task: Task, trial: Trial) -> dict[str, Any]:
@@ -53,8 +73,9 @@ def figures(task: Task, trial: Trial) -> dict[str, Any]:
     members, right = trial.of_members(task), trial.guesses == trial.labels
     own: Figures = {"images": len(trial.labels), **members[learned.PROBE]}
     for alarm in task.alarms:
-        own[f"{alarm.name} sensitivity"] = trial.measures.share(right, trial.labels == 1)
-        own[f"{alarm.name} specificity"] = trial.measures.share(right, trial.labels == 0)
+        positive = np.isin(trial.labels, task.columns(alarm.labels))
+        own[f"{alarm.name} sensitivity"] = trial.measures.share(right, positive)
+        own[f"{alarm.name} specificity"] = trial.measures.share(right, ~positive)
     return {"images": "cross-validated images", "ensemble": {"test": own}, "members": members}
 
 
@@ -62,7 +83,7 @@ def page(task: Task, trials: Mapping[str, Trial], verdict: str) -> str:
     """The card as Markdown."""
     names = [escaped(label) for label in task.labels]
     sections = [
-        f"# {escaped(task.title)}\n\n{DISCLAIMER}\n\n{verdict}\n\n"
+        f"# {escaped(task.title)}\n\n{DISCLAIMER}\n\n{escaped(verdict)}\n\n"
         f"The opinion is that of `{learned.PROBE}`; the texture machines are shown for comparison. "
         f"{task.known_failures[0]}\n"
     ]

@@ -1,7 +1,9 @@
-"""Measure each lesson once, and find the images that must not be split between folds."""
+"""Measure each labelled image once, and find the images that must not be split between folds."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,112 +12,155 @@ from scipy.sparse.csgraph import connected_components
 from core.inference import probe
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
-from core.io import read_frames
+from core.io import Image, read_frames
+from core.io.series import Source
 from core.processing.methods import contrast, geometry
 from core.storage.keys import Key
+from core.storage.results import ResultStore, digest, file_digest
 from core.support.errors import DatasetError, UnreadableImageError
 from core.support.jobs import in_order
+from core.support.release import release
 from core.support.types import Array
+from core.tasks import learned, task_named
 from core.tasks.declaration import Machine, Task
+from core.training.custom.head import COARSE_TILES
 from core.training.custom.labelled_images import LabelledImage, check_counts, naming
 
 _THUMBNAIL, _ALIKE = 24, 0.99
 
 
 @dataclass(frozen=True)
-class Studied:
-    """One lesson's numbers. `features` is by member."""
+class Measured:
+    """One image's numbers. `features` is by member, and `patient` is a digest."""
 
-    lesson: LabelledImage
+    image: LabelledImage
     pixels: str
     patient: str
     thumbnail: Array
     description: Array
+    length: int
     features: dict[str, Array]
 
 
 @dataclass
 class Collection:
-    """The lessons that remain, the unit of cross-validation that each is in, and what was noticed."""
+    """The images that remain, the unit of cross-validation that each is in, and what was noticed."""
 
-    items: list[Studied]
+    items: list[Measured]
     units: Array
     remarks: list[str] = field(default_factory=list)
 
 
-def study(
-    task: Task,
-    like: Task,
-    lessons: Sequence[LabelledImage],
-    store: ModelStore,
-    advanced: Callable[[int, int], None],
+def measure_all(
+    task: Task, images: Sequence[LabelledImage], store: ModelStore, advanced: Callable[[int, int], None]
 ) -> Collection:
-    """Read every image. `advanced` is told the count so far and the total, and may raise to cancel."""
+    """Measure every image, or recall what was measured while its file was as it is now.
 
-    def one(lesson: LabelledImage) -> Studied | str:
+    `advanced` is told the count so far and the total, and may raise to cancel.
+    """
+    results, whole = ResultStore(), lru_cache(4)(_whole)
+    recipe = digest("learning", learned.FORMAT, release(), task.kind.home)
+
+    def one(each: LabelledImage) -> Measured | str:
+        subject = digest(file_digest(each.source), each.box)
         try:
-            return _measure(task, like, lesson, store)
+            if (stored := results.get(subject, recipe)) is None:
+                results.put(subject, recipe, stored := _measure(task, each, *whole(each.source), store))
+            return _restored(each, stored)
         except UnreadableImageError as error:
-            return f"{lesson.source.path}: {error}"
+            return f"{each}: {error}"
 
     outcomes = []
-    for outcome in in_order(one, lessons):
+    for outcome in in_order(one, images):
         outcomes.append(outcome)
-        advanced(len(outcomes), len(lessons))
+        advanced(len(outcomes), len(images))
     if unusable := [each for each in outcomes if isinstance(each, str)]:
         raise DatasetError(
             f"{len(unusable)} of the images cannot be used; mend or remove them: {naming(unusable)}"
         )
-    items, remarks = _without_copies([each for each in outcomes if isinstance(each, Studied)])
+    items, remarks = _without_copies([each for each in outcomes if isinstance(each, Measured)])
     alike = _look_alikes(items)
     remarks += [
         f"Nearly the same picture, so kept in one fold: {_paths([items[a], items[b]])}" for a, b in alike
     ]
     units = _units(items, alike)
-    held_out = np.array([each.lesson.held_out for each in items])
+    held_out = np.array([each.image.held_out for each in items], bool)
     if (leaked := held_out & np.isin(units, units[~held_out])).any():
         remarks.append(
             f"{leaked.sum()} test images share a patient or a picture with the others, and are left out."
         )
     kept = [each for each, out in zip(items, leaked, strict=True) if not out]
     try:
-        check_counts((each.lesson for each in kept), task.labels)
+        check_counts((each.image for each in kept), task.labels)
     except DatasetError as error:
         raise DatasetError(f"{error}. {naming(remarks)}") from error
     return Collection(kept, units[~leaked], remarks)
 
 
-def _measure(task: Task, like: Task, lesson: LabelledImage, store: ModelStore) -> Studied:
-    frames = read_frames(lesson.source.path)
-    if frames.count > 1 and not lesson.keys:
-        raise UnreadableImageError(f"it has {frames.count} frames, and a label is for one picture")
-    inference = Inference(image := frames.read(lesson.source.frame), store)
-    key = Key.of(image)
-    if lesson.keys and key.whole not in lesson.keys:
-        raise UnreadableImageError("it is no longer the image that was read")
-    if reason := "it is a whole slide" if image.slide else inference.input_check.unfit(like.kind):
+def picture_of(labelled: LabelledImage, task: Task) -> Image:
+    """What a labelled image shows: its file's picture, or its field of a slide."""
+    return _part(_whole(labelled.source)[0], labelled, task)
+
+
+def _whole(source: Source) -> tuple[Image, int]:
+    frames = read_frames(source.path)
+    return frames.read(source.frame), frames.count
+
+
+def _part(image: Image, labelled: LabelledImage, task: Task) -> Image:
+    if image.slide and labelled.box and (size := task.kind.field):
+        return Image.of(image.slide.read(np.array(labelled.box), size.rows, size.columns))
+    return image
+
+
+def _measure(task: Task, labelled: LabelledImage, whole: Image, frames: int, store: ModelStore) -> bytes:
+    inference = Inference(image := _part(whole, labelled, task), store)
+    kind = task_named(task.kind.home).kind
+    if image.slide:
+        raise UnreadableImageError("it is a whole slide; draw regions on it, and label those")
+    if reason := inference.input_check.unfit(kind):
         raise UnreadableImageError(reason)
-    describer = store.network(like.kind.home, "describer")
+    describer, coarse = store.network(kind.home, "describer"), COARSE_TILES if kind.field else ()
     features = {
         member.name: inference.features(member.features)
         if isinstance(member, Machine)
-        else probe.describe(describer, inference.stages[member.input]).mean((0, 1))
+        else probe.describe(describer, inference.stages[member.input], coarse).astype(np.float16)
         for member in task.members
     }
-    thumbnail = geometry.resize(contrast.grey(image.display), _THUMBNAIL, _THUMBNAIL).astype(np.float32)
-    patient = lesson.patient or " ".join(image.acquisition.identity[:2])
-    return Studied(
-        lesson, key.pixels, patient, thumbnail, inference.input_check.description(like.kind), features
+    key, about = Key.of(whole), whole.acquisition
+    named = (about.patient_id or about.patient_name).casefold()
+    patient = digest(named) if named else key.pixels if labelled.box else ""
+    np.savez(
+        buffer := io.BytesIO(),
+        allow_pickle=False,
+        names=np.array([key.whole, Key.of(image).pixels if labelled.box else key.pixels, patient]),
+        counts=np.array([frames, max(image.shape)]),
+        thumbnail=geometry.resize(contrast.grey(image.display), _THUMBNAIL, _THUMBNAIL),
+        description=inference.input_check.description(kind),
+        **features,
     )
+    return buffer.getvalue()
 
 
-def _without_copies(items: Sequence[Studied]) -> tuple[list[Studied], list[str]]:
-    copies: dict[str, list[Studied]] = {}
-    for each in sorted(items, key=lambda each: each.lesson.held_out):
+def _restored(labelled: LabelledImage, stored: bytes) -> Measured:
+    with np.load(io.BytesIO(stored), allow_pickle=False) as file:
+        arrays = dict(file)
+    (key, pixels, patient), (frames, length) = arrays.pop("names").tolist(), arrays.pop("counts").tolist()
+    if frames > 1 and not labelled.keys:
+        raise UnreadableImageError(f"it has {frames} frames, and a label is for one picture")
+    if labelled.keys and key not in labelled.keys:
+        raise UnreadableImageError("it is no longer the image that was read")
+    thumbnail, description = arrays.pop("thumbnail").astype(np.float32), arrays.pop("description")
+    return Measured(labelled, pixels, patient, thumbnail, description, length, arrays)
+
+
+def _without_copies(items: Sequence[Measured]) -> tuple[list[Measured], list[str]]:
+    copies: dict[str, list[Measured]] = {}
+    for each in sorted(items, key=lambda each: each.image.held_out):
         copies.setdefault(each.pixels, []).append(each)
     kept, remarks = [], []
     for same in copies.values():
-        agreed = len({each.lesson.label for each in same}) == 1
+        agreed = len({each.image.label for each in same}) == 1
         kept += same[:agreed]
         if len(same) > 1:
             what = "Duplicates, counted once" if agreed else "Duplicates with different labels, left out"
@@ -123,7 +168,7 @@ def _without_copies(items: Sequence[Studied]) -> tuple[list[Studied], list[str]]
     return kept, remarks
 
 
-def _look_alikes(items: Sequence[Studied]) -> list[tuple[int, int]]:
+def _look_alikes(items: Sequence[Measured]) -> list[tuple[int, int]]:
     """Each image with its closest earlier twin, however that was resized, saved, turned or mirrored."""
     if not items:
         return []
@@ -140,15 +185,18 @@ def _look_alikes(items: Sequence[Studied]) -> list[tuple[int, int]]:
     return pairs
 
 
-def _units(items: Sequence[Studied], alike: list[tuple[int, int]]) -> Array:
+def _units(items: Sequence[Measured], alike: list[tuple[int, int]]) -> Array:
     firsts: dict[object, int] = {}
     links = alike + [
-        (firsts.setdefault(each.patient or index, index), index) for index, each in enumerate(items)
+        (firsts.setdefault(patient, index), index)
+        for index, each in enumerate(items)
+        for patient in (each.image.patient, each.patient)
+        if patient
     ]
     graph = coo_array((np.ones(len(links)), np.reshape(links, (-1, 2)).T.astype(int)), (len(items),) * 2)
     units: Array = connected_components(graph, directed=False)[1]
     return units
 
 
-def _paths(items: Sequence[Studied]) -> str:
-    return ", ".join(each.lesson.source.path for each in items)
+def _paths(items: Sequence[Measured]) -> str:
+    return ", ".join(str(each.image) for each in items)

@@ -4,17 +4,21 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.inference.store import ModelStore
+import msgspec
+
+from core.inference.manifest import Manifest
+from core.inference.store import CARD, ModelStore
 from core.support.errors import ConsiliumError, ModelError, UsageError
 from core.support.files import replacing, write_files
 from core.support.paths import home
 from core.tasks import all_tasks, learned
+from core.tasks.declaration import Task
+from core.training.custom import corrections
 
-SUFFIX = ".consilium-task"
 _MEMBER = re.compile(r"[a-z0-9_-]+/[a-z0-9-]+\.(json|md|npz)")
 _MOST_BYTES = 32 * 1024**2
 
@@ -39,9 +43,64 @@ def staging(name: str) -> Iterator[Path]:
         Path(scratch, name).rename(target)
 
 
+def among(words: Sequence[str], labels: Collection[str]) -> list[str]:
+    """The labels that some words name, in any letter case. One word may list several, with commas."""
+    named = []
+    for word in map(learned.plain_label, words):
+        named += [word] if word in labels else filter(None, map(str.strip, word.split(",")))
+    if unknown := [each for each in named if each not in labels]:
+        raise UsageError(f"there is no label {unknown[0]!r}; the labels are {', '.join(sorted(labels))}")
+    return list(dict.fromkeys(named))
+
+
+def serious_among(words: Sequence[str], labels: Sequence[str]) -> tuple[str, ...]:
+    """The labels that some words call serious. The word `none` says that no label is."""
+    nothing = [learned.plain_label(each) for each in words] == ["none"] and "none" not in labels
+    if not nothing and words and not among(words, labels):
+        raise UsageError("name the serious labels, or say `none`")
+    return () if nothing else tuple(label for label in labels if label in among(words, labels))
+
+
+def seriousness(task: Task) -> str:
+    """What has been said of a learned task's labels."""
+    if task.findings[0].serious is None:
+        return "Nobody has said which labels are serious, so none is shown as harmless."
+    return f"Serious: {', '.join(each.name for each in task.findings if each.serious) or 'none'}."
+
+
+def set_serious(name: str, words: Sequence[str]) -> Task:
+    """Say which labels of a learned task are serious. Its scores and answers stay as they are."""
+    source = _installed(name)
+    name, content = source.name, (source / learned.FILE).read_bytes()
+    description = learned.decode(name, content)
+    changed = msgspec.json.encode(
+        msgspec.structs.replace(description, serious=serious_among(words, description.labels))
+    )
+    before, task = (learned.parse(name, each, all_tasks()) for each in (content, changed))
+    with staging(name) as folder:
+        shutil.copytree(source, folder)
+        write_files(folder, {learned.FILE: changed})
+        if task.alarms != before.alarms:
+            _score_the_other(folder, before.alarms[0].name, task.alarms[0].name)
+    return task
+
+
+def _score_the_other(folder: Path, old: str, new: str) -> None:
+    """Restate a threshold and its figures for the other of two labels."""
+    manifest, card = Manifest.read(folder), ModelStore(folder.parent).card(folder.name)
+    manifest.thresholds = {new: 1 - manifest.thresholds[old]}
+    manifest.write(folder)
+    if card is not None:
+        own = card["ensemble"]["test"]
+        for was, now in (("sensitivity", "specificity"), ("specificity", "sensitivity"), ("AUC", "AUC")):
+            own[f"{new} {now}"] = own.pop(f"{old} {was}")
+        write_files(folder, {CARD: msgspec.json.encode(card | {"version": manifest.version})})
+
+
 def remove(name: str) -> None:
     """Delete a learned task."""
-    shutil.rmtree(_installed(name))
+    shutil.rmtree(folder := _installed(name))
+    corrections.forget(folder.name)
 
 
 def export_task(name: str, path: Path, overwrite: bool) -> Path:

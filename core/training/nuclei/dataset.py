@@ -21,7 +21,7 @@ def read_fields(folder: Path, split: str) -> dict[str, list[Field]]:
     if not table.is_file():
         raise DatasetError(f"there is no labels.csv in {folder} or {table.parent}")
     fields: dict[str, list[Field]] = {}
-    for line, row in read_table(table):
+    for line, row in read_table(table, needs=("file",)):
         if row.get("split", "").lower() == split:
             if not row.get("mask"):
                 raise DatasetError(f"{table}, line {line}: the mask is empty")
@@ -34,8 +34,8 @@ def read_fields(folder: Path, split: str) -> dict[str, list[Field]]:
     return fields
 
 
-def as_scanned(fields: list[Field]) -> list[tuple[bytes, Field]]:
-    """Training fields as JPEG of varied quality, as scanners store them, each with its stream.
+def as_scanned(fields: list[Field]) -> list[Field]:
+    """Training fields as JPEG of varied quality, as scanners store them.
 
     Public sets mix in 20x fields without saying which, so one with tiny nuclei is taken to be that.
     """
@@ -45,5 +45,5 @@ def as_scanned(fields: list[Field]) -> list[tuple[bytes, Field]]:
         areas = np.unique(instances, return_counts=True)[1][1:]
         coarse = scale == _USUAL_UM_PER_PIXEL and len(areas) and np.median(areas) < _LEAST_MEDIAN_AREA
         decoded = np.asarray(cv2.imdecode(stream, cv2.IMREAD_COLOR_RGB))
-        scanned.append((stream.tobytes(), Field(decoded, instances, 2 * scale if coarse else scale)))
+        scanned.append(Field(decoded, instances, 2 * scale if coarse else scale))
     return scanned

@@ -9,9 +9,6 @@ from scipy import ndimage
 
 from core.support.types import Array
 
-OFFSET_UNIT = 8
-"""Pixels in one unit of the network's offsets."""
-
 _NEGATIVE_SIDE = 512
 _INKS = ((20, 40, 150), (15, 110, 70), (20, 20, 25), (190, 30, 40), (70, 30, 130), (30, 120, 170))
 _DEFOCUS_UM = (1.4, 6)

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.training.nuclei.fields import OFFSET_UNIT, Field, targets
+from core.inference.nuclei import OFFSET_UNIT
+from core.training.nuclei.fields import Field, targets
 
 TRUNK = "resnet18.a1_in1k"
 _WIDTHS = (96, 64, 32)
-_CROP, _BATCH, _RATE = 160, 48, 2e-3
+_RATE = 2e-3
 _NEGATIVE_SHARE = 0.12
 _OVERSAMPLING = 1.25
 """Fields are kept finer than the network sees them, because turning a crop softens it."""
@@ -28,7 +29,7 @@ def _convolution(inputs: int, outputs: int, size: int) -> nn.Module:
     )
 
 
-class Detector(nn.Module):
+class UNet(nn.Module):
     """A U-Net on ResNet-18's first three stages.
 
     It takes (batch, rows, columns, 3) from 0 to 255, with sides that 16 divides. It gives four maps:
@@ -58,7 +59,7 @@ class Crops:
     """Random crops of some fields with their targets: turned, mirrored, scaled and restained."""
 
     def __init__(
-        self, fields: Sequence[Field], negatives: Sequence[Field], um_per_pixel: float, device: str
+        self, fields: Sequence[Field], negatives: Sequence[Field], um_per_pixel: float, side: int, device: str
     ) -> None:
         layers = [self._layers(each, um_per_pixel / _OVERSAMPLING) for each in (*fields, *negatives)]
         self._device = device
@@ -69,7 +70,7 @@ class Crops:
         self._odds = areas.float()
         self._odds[: len(fields)] *= (1 - _NEGATIVE_SHARE) / areas[: len(fields)].sum()
         self._odds[len(fields) :] *= _NEGATIVE_SHARE / areas[len(fields) :].sum()
-        steps = torch.arange(_CROP, device=device) - (_CROP - 1) / 2
+        steps = torch.arange(side, device=device) - (side - 1) / 2
         self._grid = torch.stack(torch.meshgrid(steps, steps, indexing="ij"), -1)
         self._stains = torch.tensor(_STAINS, device=device)
         self._unmix = self._stains.inverse()
@@ -92,7 +93,9 @@ class Crops:
         chosen = torch.multinomial(self._odds, count, replacement=True)
         angle = self._between(0, 2 * math.pi, count)
         turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(count, 2, 2)
-        stretch = _OVERSAMPLING * (self._between(-0.3, 0.3, count, 1) + self._between(-0.1, 0.1, count, 2)).exp()
+        stretch = (
+            _OVERSAMPLING * (self._between(-0.3, 0.3, count, 1) + self._between(-0.1, 0.1, count, 2)).exp()
+        )
         stretch[:, 0] *= torch.where(self._between(0, 1, count) < 0.5, -1, 1)
         last = (self._shapes[chosen] - 1)[:, None, None]
         centres = last * self._between(0.1, 0.9, count, 1, 1, 2)
@@ -143,7 +146,7 @@ def _loss(maps: Tensor, wanted: Tensor, inside: Tensor) -> Tensor:
     )
 
 
-def fit(model: Detector, crops: Crops, schedule: Iterable[float], device: str, batch: int = _BATCH) -> int:
+def fit(model: UNet, crops: Crops, schedule: Iterable[float], device: str, batch: int) -> int:
     """Take a step for each item of `schedule`, the share of the fit that is done. Returns their number."""
     model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
@@ -151,7 +154,7 @@ def fit(model: Detector, crops: Crops, schedule: Iterable[float], device: str, b
     for done in schedule:
         optimiser.param_groups[0]["lr"] = _RATE * min(done / 0.05 + 0.01, (1 + math.cos(math.pi * done)) / 2)
         pictures, wanted, inside = crops.batch(batch)
-        with torch.autocast(device, torch.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             maps = model(pictures)
         optimiser.zero_grad()
         _loss(maps, wanted, inside).backward()  # type: ignore[no-untyped-call]
