@@ -11,6 +11,7 @@ from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
 from pynetdicom.pdu_primitives import SCP_SCU_RoleSelectionNegotiation
 from pynetdicom.presentation import PresentationContext
+from pynetdicom.transport import AssociationSocket
 
 from core.network.connections import cause_of, client_context
 from core.network.instances import MOST_BYTES
@@ -34,6 +35,17 @@ type Handler = tuple[evt.EventType, Callable[[evt.Event], Any]]
 
 class NotOfferedError(NetworkError):
     """The peer accepted the association, but none of the services that were proposed."""
+
+
+def _close(transport: AssociationSocket) -> None:
+    """pynetdicom leaves a socket open if shutting it down fails, as it does after every failed connection."""
+    if (connection := transport.socket) is not None:
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
+        connection.close()
+
+
+AssociationSocket._shutdown_socket = _close  # type: ignore[method-assign, assignment]
 
 
 def entity(title: str) -> AE:
@@ -67,6 +79,8 @@ class Link:
             time.sleep(0.05)
         with suppress(OSError):
             socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # below TLS, which another thread is in
+        self._reactor.join()
+        self._socket.close()  # pynetdicom does not, if the peer has spoken another protocol
 
     def _message_ended(self, event: evt.Event) -> None:
         self._message_bytes = 0

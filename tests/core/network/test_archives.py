@@ -22,9 +22,6 @@ from tests.core.network import servers
 from tests.core.network.servers import dcmtk, save_study
 from tests.support import pydicom_file
 
-# pynetdicom leaves the socket of a failed connection to the garbage collector.
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning")
-
 
 @pytest.fixture(params=["dimse", "web"])
 def peer(request, orthanc):

@@ -88,6 +88,7 @@ def test_stow_replies_are_read(status, reply, stored, remark, tmp_path):
     assert (receipt.stored, remark in receipt.remark) == (stored, True)
 
 
+@pytest.mark.filterwarnings("ignore:Invalid value for VR UI")
 def test_a_retrieval_keeps_only_whole_objects_of_its_study_in_its_folder(tmp_path, monkeypatch):
     def content(**tags):
         return save_study(tmp_path / "in", **{"StudyInstanceUID": "1.2.3"} | tags)[0].read_bytes()
@@ -104,7 +105,6 @@ def test_a_retrieval_keeps_only_whole_objects_of_its_study_in_its_folder(tmp_pat
             client.retrieve(WebPeer(url), Retrieval("1.2.3", tmp_path / "other"))
 
 
-@pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning")
 def test_a_token_goes_only_to_a_verified_host(tmp_path):
     seen, (own, key) = [], certificate(tmp_path)
 

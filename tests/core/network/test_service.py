@@ -35,8 +35,6 @@ from core.support.jobs import Stamp
 from tests.core.network import servers
 from tests.core.network.servers import dcmtk, save_film, save_study, wait_until
 
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning")
-
 
 @pytest.fixture
 def service(store, caplog):

@@ -19,7 +19,6 @@ from viewer.dialogs.archives.editor import ArchiveEditor
 from viewer.dialogs.archives.sending import send_to_archive
 from viewer.settings import Settings
 
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <(socket|ssl):ResourceWarning")
 CONTROL_SHIFT = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
