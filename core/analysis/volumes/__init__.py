@@ -1,0 +1,1 @@
+"""A brain MR series as a volume: its outline, its lesions and their change."""
