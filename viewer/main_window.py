@@ -30,6 +30,7 @@ from viewer.panels.tags import TagPanel
 from viewer.reading.commands import ReadingCommands
 from viewer.settings import Settings
 from viewer.shell import Shell
+from viewer.volume.commands import VolumeCommands
 from viewer.widgets import theme
 from viewer.widgets.banner import Banner
 from viewer.widgets.status_bar import StatusBar
@@ -70,6 +71,7 @@ class MainWindow(QMainWindow):
         self.view = ViewActions(shell, self.images, session.privacy)
         self.tools = ToolActions(shell, self.images, session.notices)
         self.lab = LabAction(shell, session, self.images)
+        self.volumes = VolumeCommands(shell, session, self.navigator, self.images)
         self.task_picker = TaskPicker(session.choose_task)
         menus.add("Go", "Next task", partial(theme.step_choice, self.task_picker, 1), "Ctrl+T")
         prior = menus.add("Go", "Keep as the prior, or close it", session.toggle_prior, "K", icon="columns-2")
@@ -80,7 +82,7 @@ class MainWindow(QMainWindow):
             self.files.for_toolbar,
             list(self.tools.choices.values()),
             self.view.display,
-            [*self.view.arrangements.values(), prior],
+            [*self.view.arrangements.values(), self.volumes.action, prior],
             [self.view.hide_identity, self.lab.action],
         ]
 
