@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from core.analysis import Result
+from core.analysis.volumes.findings import VolumeFindings
 from core.export.report.document import Answer, Number, Row, Table
 from core.inference import wording
 from core.inference.opinion import Opinion, by_urgency, printed
@@ -38,10 +39,16 @@ def _answer(opinion: Opinion, store: ModelStore, result: Result) -> Answer:
         _TONES.get(opinion.severity, ""),
         lines + [f"Type most like: {opinion.subtype}."] * bool(opinion.subtype),
         [table for table in _tables(opinion, task, store) if table.rows] if single else [],
-        wording.footnotes(store, task),
+        _footnotes(opinion, task, store, result),
         list(_numbers(opinion, task)) if single else [],
         task.assumption or "",
     )
+
+
+def _footnotes(opinion: Opinion, task: Task, store: ModelStore, result: Result) -> list[str]:
+    if isinstance(result.details, VolumeFindings):  # the task's card is of the model for single slices
+        return [*opinion.notices, f"Not assessed: {task.not_assessed}"]
+    return wording.footnotes(store, task)
 
 
 def _score(opinion: Opinion) -> str:
