@@ -26,8 +26,8 @@ GENERAL = (
     *(filters.SOBEL, filters.PREWITT, filters.ROBERTS, filters.LAPLACIAN),
 )
 
-OUTLINE_VIEWS = ("segmentation", "mask")
-"""The views whose one input is the default segmentation, which the reader may correct."""
+OUTLINE_VIEWS = ("segmentation", "mask", "lesion-asymmetry", "lesion-border", "lesion-colours")
+"""The views whose first input is the default segmentation, which the reader may correct."""
 
 
 @cache

@@ -5,12 +5,14 @@ from dataclasses import replace
 from core.processing.methods import hair, thresholds
 from core.processing.steps import Outline, Parameter, Picture, Step
 from core.processing.steps.common import ORIGINAL, REDUCED, outline_scores, resized
+from core.processing.steps.dermoscopy import lesion_views
 from core.processing.steps.outlines import learned_mask
 from core.tasks.declaration import Alarm, Finding, Kind, Network, Paper, Task
 from core.tasks.recipe import Recipe, Variation
 
 FRAME = resized(ORIGINAL, 224, 224)
 SCORES = outline_scores("skin-lesion")
+_MASK = learned_mask(SCORES, "lesion", count=1)
 _PHOTO = REDUCED.on(ORIGINAL)
 
 HAIR_MASK = Step(
@@ -85,7 +87,7 @@ TASK = Task(
         home="skin-lesion",
         colour=True,
         frame=FRAME,
-        mask=learned_mask(SCORES, "lesion", count=1),
+        mask=_MASK,
         scores=SCORES,
         segmenter=Network(
             "segmenter", "Lesion outline", FRAME, FRAME, Recipe("u-mobilenet", _VARIATION, 2, 4e-3, batch=16)
@@ -127,7 +129,7 @@ TASK = Task(
             published=True,
         ),
     ),
-    views=(HAIR_MASK, HAIR_REMOVED, CROP, LESION_OUTLINE),
+    views=(*lesion_views(_MASK, HAIR_REMOVED), HAIR_MASK, HAIR_REMOVED, CROP, LESION_OUTLINE),
     paper=Paper(
         "Abu Owida et al. 2024, doi:10.11591/ijeecs.v36.i1.pp501-508",
         {"cnn-28": 0.952},

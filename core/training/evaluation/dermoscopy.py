@@ -1,6 +1,6 @@
 """What the dermatologist's measures are worth: each one's AUC for melanoma, and the comparison of photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
@@ -14,36 +14,39 @@ from core.processing.methods.lesions.alignment import Photo
 from core.processing.methods.lesions.change import Change, compare
 from core.support.errors import ConsiliumError
 from core.support.types import Array
-from core.training.dataset import Dataset, Sample
+from core.tasks.declaration import Task
+from core.training.dataset import Sample
 from core.training.evaluation.metrics import Measures
 from core.training.evaluation.table import Table
 from core.training.progress import each
 
 _HAM10000_ASPECT = 450 / 600
 """Copies of HAM10000 are often squeezed into squares, which would bend every shape and every turn."""
+_MOST_PAIRS = 100
 
 
-def tables(dataset: Dataset, store: ModelStore, split: str = "test") -> list[Table]:
-    """The card's tables on the measures; none unless the task reads dermoscopy photos."""
-    if not is_dermoscopy(dataset.task) or "mel" not in dataset.task.labels:
-        return []
-    samples = sorted(dataset.split(split), key=attrgetter("group"))
-
-    def one(sample: Sample) -> tuple[Lesion, dict[str, float]]:
-        lesion = Lesion.of(Inference(sample.image(), store))
-        if sample.source == "ham10000" and len(set(lesion.mask.shape)) == 1:
-            lesion = replace(lesion, aspect=_HAM10000_ASPECT)
-        return lesion, {figure.name: figure.value for figure in lesion.measure()[0]}
-
-    lesions, values = zip(*each("lesion measures", one, samples), strict=True)
-    return [measure_aucs(samples, values, split), _repeats(samples, lesions, split)]
+def measured(task: Task, sample: Sample, inference: Inference) -> dict[str, float]:
+    """A photo's measures by name; none unless the task scores dermoscopy photos for melanoma."""
+    if not is_dermoscopy(task) or "mel" not in task.labels:
+        return {}
+    return {figure.name: figure.value for figure in _lesion(sample, inference).measure()[0]}
 
 
-def measure_aucs(samples: Sequence[Sample], values: Sequence[dict[str, float]], split: str) -> Table:
-    """Each measure as a score for melanoma, on the photos in which it could be taken."""
+def tables(values: Mapping[Sample, Mapping[str, float]], store: ModelStore) -> list[Table]:
+    """The card's tables, from what `measured` gave for the test split; none if it gave nothing."""
+    return [_aucs(values), _repeats(values, store)] if any(values.values()) else []
+
+
+def _lesion(sample: Sample, inference: Inference) -> Lesion:
+    lesion = Lesion.of(inference)
+    squeezed = sample.source == "ham10000" and len(set(lesion.mask.shape)) == 1
+    return replace(lesion, aspect=_HAM10000_ASPECT) if squeezed else lesion
+
+
+def _aucs(values: Mapping[Sample, Mapping[str, float]]) -> Table:
     rows = {}
-    for name in dict.fromkeys(name for own in sorted(values, key=len, reverse=True) for name in own):
-        kept = [(sample, own[name]) for sample, own in zip(samples, values, strict=True) if name in own]
+    for name in dict.fromkeys(name for own in sorted(values.values(), key=len, reverse=True) for name in own):
+        kept = [(sample, own[name]) for sample, own in values.items() if name in own]
         labels, scores = np.array([s.label for s, _ in kept]), np.array([value for _, value in kept], float)
         melanoma = labels == "mel"
         rows[name.replace("_", " ")] = {
@@ -54,7 +57,7 @@ def measure_aucs(samples: Sequence[Sample], values: Sequence[dict[str, float]], 
             "median in the others": _median(scores[~melanoma]),
         }
     note = (
-        f"Each measure alone as a score for melanoma, on the {split} split, from the model's uncorrected "
+        "Each measure alone as a score for melanoma, on the test split, from the model's uncorrected "
         "outline. An AUC of 0.5 is chance, and under it higher values point away from melanoma. Shape is not "
         "measured where the lesion runs off the photo, nor the diameter without a scale. No model reads these "
         "measures, and the colour names have not been compared with dermatologists'."
@@ -62,10 +65,14 @@ def measure_aucs(samples: Sequence[Sample], values: Sequence[dict[str, float]], 
     return Table("The dermatologist's measures", note, rows)
 
 
-def _repeats(samples: Sequence[Sample], lesions: Sequence[Lesion], split: str) -> Table:
-    groups = groupby(zip(samples, lesions, strict=True), lambda pair: pair[0].group)
-    repeated = [own[:2] for _, group in groups if len(own := [lesion for _, lesion in group]) > 1]
-    photos = [[Photo.of(one.photo, one.mask, one.aspect) for one in pair] for pair in repeated]
+def _repeats(samples: Iterable[Sample], store: ModelStore) -> Table:
+    def prepared(pair: list[Sample]) -> list[Photo]:
+        lesions = (_lesion(sample, Inference(sample.image(), store)) for sample in pair)
+        return [Photo.of(lesion.photo, lesion.mask, lesion.aspect) for lesion in lesions]
+
+    groups = groupby(sorted(samples, key=attrgetter("group")), attrgetter("group"))
+    repeated = [own[:2] for _, group in groups if len(own := list(group)) > 1]
+    photos = each("pairs of photos", prepared, repeated[:_MOST_PAIRS])
     pairs = {
         "one lesion": [(first, second) for first, second in photos],
         "two lesions": [(photos[index - 1][0], photos[index][1]) for index in range(1, len(photos))],
@@ -84,8 +91,8 @@ def _repeats(samples: Sequence[Sample], lesions: Sequence[Lesion], split: str) -
             "90th percentile, %": f"{np.quantile(sizes, 0.9):.1f}" if sizes.size else None,
         }
     note = (
-        f"The first two photos of each lesion that has several in the {split} split, and then each with a photo "
-        "of the next such lesion, which should be refused. Outlines are uncorrected and scales are not used. "
+        f"Two photos of each of the first {_MOST_PAIRS} test lesions that have several, and then one with a "
+        "photo of the next lesion, which should be refused. Outlines are uncorrected and scales are not used. "
         "The time between photos is not recorded, so an area difference holds both the error of the outlines "
         "and any real change."
     )
