@@ -20,6 +20,7 @@ from viewer.actions.tools import ToolActions
 from viewer.actions.view import ViewActions
 from viewer.canvas.image_area import ImageArea
 from viewer.canvas.layouts import Layouts
+from viewer.dialogs import lesion_change
 from viewer.dialogs.archives.commands import ArchiveCommands
 from viewer.dialogs.common import confirm, show_shortcuts
 from viewer.dialogs.learning import commands as learning
@@ -110,6 +111,7 @@ class MainWindow(QMainWindow):
         self.archives = ArchiveCommands(shell, self.room, watch=self.settings is not None)
         learning.install(shell, session)
         calibration.install(shell, session)
+        lesion_change.install(shell, session)
         shell.menus.separate("File")
         shell.menus.add("File", "Quit", self.close, "Ctrl+Q")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from core.annotations.dermoscopy import Lesion, is_dermoscopy
 from core.annotations.markup import Corrections
 from core.annotations.rulers import Scale
 from core.inference.pipeline import Inference
@@ -62,18 +63,18 @@ def feature_records(groups: Sequence[Group]) -> list[dict[str, object]]:
 
 
 def corrected_stages(inference: Inference, view: Step, corrections: Corrections | None) -> Stages:
-    """The stages from which to draw a view; with corrections, one whose only input is the segmentation."""
+    """The stages from which to draw a view; with corrections, one whose first input is the segmentation."""
     if not corrections:
         return inference.stages
-    (mask,) = view.inputs
-    return inference.experiment(known={mask: corrections.applied_to(inference.stages[mask])})
+    known = {step: inference.stages[step] for step in view.inputs}
+    return inference.experiment(known | {view.inputs[0]: corrections.applied_to(known[view.inputs[0]])})
 
 
 def measure_all(
     inference: Inference, tasks: Sequence[Task], region: Array, scale: Scale | None, corrections: Corrections
 ) -> list[Group]:
     """The outline's sizes and every published feature, as tables and JSON list them."""
-    sizes = [outline_sizes(inference, task, scale, corrections, region) for task in tasks[:1]]
+    sizes = outline_groups(inference, tasks[0], scale, corrections, region) if tasks else []
     return sizes + feature_groups(inference, None, region, next(iter(tasks), None))
 
 
@@ -90,7 +91,7 @@ def measure_for_reader(
     Where the kind has no features, a drawn region still gets them all, but is ranked among no classes.
     """
     outlined = task is not None and not (blind and task.kind.mask.from_model)
-    groups = [outline_sizes(inference, task, scale, corrections, region)] if task and outlined else []
+    groups = outline_groups(inference, task, scale, corrections, region) if task and outlined else []
     if task and task.feature_sets and not blind:
         return groups + feature_groups(inference, task, region, task)
     if task and not task.feature_sets and region is geometry.WHOLE:
@@ -99,6 +100,22 @@ def measure_for_reader(
         Group(each.name, each.title, tuple(replace(one, percentiles=None) for one in each.measurements))
         for each in feature_groups(inference, task, region, task)
     ]
+
+
+def outline_groups(
+    inference: Inference,
+    task: Task,
+    scale: Scale | None = None,
+    corrections: Corrections | None = None,
+    region: Array = geometry.WHOLE,
+) -> list[Group]:
+    """All that is measured on a task's outline: its sizes, then for a skin lesion its shape and colours."""
+    groups = [outline_sizes(inference, task, scale, corrections, region)]
+    if is_dermoscopy(task):
+        figures, notes = Lesion.of(inference, scale, corrections).measure()
+        measurements = tuple(Measurement(*figure) for figure in figures)
+        groups.append(Group("dermoscopy", "Asymmetry, border and colours", measurements, " ".join(notes)))
+    return groups
 
 
 def outline_sizes(

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from core.annotations.measurements import Measurement
 from core.session.controller import Session
-from core.session.lesion_change import LesionChange
+from core.session.lesions.change import LesionChange
 from viewer.shell import Shell
 from viewer.widgets import theme
 

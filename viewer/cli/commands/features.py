@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from core.annotations.measurements import Group, feature_groups, feature_records, outline_sizes
+from core.annotations.measurements import Group, feature_groups, feature_records, outline_groups
 from core.inference.pipeline import Inference, unnamed
 from core.processing.methods import geometry
 from core.support.errors import ConsiliumError
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         tasks, objection = inference.triage(named)
         # Nuclei are outlined and features measured whatever the organ.
         task = tasks[0] if tasks and objection in (None, unnamed(tasks[0])) else None
-        sizes = [outline_sizes(inference, task, region=box)] if task else []
+        sizes = outline_groups(inference, task, region=box) if task else []
         return named or task, sizes + feature_groups(inference, named, box, task)
 
     failed = False

@@ -5,6 +5,7 @@ from psygnal import Signal
 from core.annotations.dermoscopy import Comparison, Lesion, is_dermoscopy
 from core.processing.methods.lesions import drawing
 from core.session.open_image import OpenImage
+from core.session.relation import Relation, relation
 from core.session.viewport import Viewport
 from core.support.errors import describe, sentence
 from core.support.jobs import Latest, Priority, Stamp, Workers
@@ -49,7 +50,7 @@ class LesionChange:
 
     def _follow(self) -> None:
         prior, current = (viewport.image for viewport in self._viewports)
-        objection = _objection(prior, current)
+        objection = _objection(prior, current, relation(*self._viewports))
         images = [each for each in (prior, current) if each and not objection]
         inputs = [(each.loaded.inference, each.scale, each.markup.corrections) for each in images if each.loaded]
         if (objection, inputs) == self._state:
@@ -77,7 +78,7 @@ class LesionChange:
         self.changed.emit()
 
 
-def _objection(prior: OpenImage | None, current: OpenImage | None) -> str | None:
+def _objection(prior: OpenImage | None, current: OpenImage | None, related: Relation) -> str | None:
     if prior is None or current is None or prior.source == current.source:
         return "Open the earlier photo and keep it as the prior (K), then open the later one."
     for name, each in (("prior", prior), ("open image", current)):
@@ -87,7 +88,7 @@ def _objection(prior: OpenImage | None, current: OpenImage | None) -> str | None
             return f"The {name} is not accepted as a dermoscopy photo."
         if each.blinded:
             return "Hidden until you record your reading of both photos."
-    if current.other_patient(prior):
+    if related is Relation.ANOTHER_PATIENT:
         return "The files name different patients, so nothing is compared."
     return None
 

@@ -1,0 +1,1 @@
+"""Following a skin lesion from one photo to the next."""
