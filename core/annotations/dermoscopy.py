@@ -151,7 +151,9 @@ def _shape_figures(lesion: CloseUp) -> list[Figure]:
     symmetry, border = shape.symmetry(lesion), shape.border(lesion)
     best, cross = (round(100 * share, 1) for share in symmetry.shape)
     return [
-        Figure("asymmetry_on_best_axis", best, "The area with no mirror image in the axis of the best fold.", "%"),
+        Figure(
+            "asymmetry_on_best_axis", best, "The area with no mirror image in the axis of the best fold.", "%"
+        ),
         Figure("asymmetry_on_cross_axis", cross, "The same for the axis at right angles to it.", "%"),
         Figure(
             "colour_asymmetry",

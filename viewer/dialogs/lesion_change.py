@@ -53,7 +53,9 @@ class LesionChangeDialog(QDialog):
         found = self.model.comparison
         self.photos.pixmaps = [theme.pixmap(each) for each in self.model.pictures]
         self.photos.update()
-        figures = [Measurement(*each) for each in found.figures if each.name != "area_change"] if found else []
+        figures = (
+            [Measurement(*each) for each in found.figures if each.name != "area_change"] if found else []
+        )
         theme.set_text(self.headline, found.headline if found else None)
         theme.set_text(self.notes, " ".join(found.notes) if found else self.model.message)
         theme.set_text(self.figures, "\n".join(f"{e.title}: {e.text}. {e.meaning}" for e in figures))

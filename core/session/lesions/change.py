@@ -52,7 +52,9 @@ class LesionChange:
         prior, current = (viewport.image for viewport in self._viewports)
         objection = _objection(prior, current, relation(*self._viewports))
         images = [each for each in (prior, current) if each and not objection]
-        inputs = [(each.loaded.inference, each.scale, each.markup.corrections) for each in images if each.loaded]
+        inputs = [
+            (each.loaded.inference, each.scale, each.markup.corrections) for each in images if each.loaded
+        ]
         if (objection, inputs) == self._state:
             return
         self._state = (objection, inputs)

@@ -58,9 +58,9 @@ def _aucs(values: Mapping[Sample, Mapping[str, float]]) -> Table:
         }
     note = (
         "Each measure alone as a score for melanoma, on the test split, from the model's uncorrected "
-        "outline. An AUC of 0.5 is chance, and under it higher values point away from melanoma. Shape is not "
-        "measured where the lesion runs off the photo, nor the diameter without a scale. No model reads these "
-        "measures, and the colour names have not been compared with dermatologists'."
+        "outline. An AUC of 0.5 is chance, and under it higher values point away from melanoma. Shape is "
+        "not measured where the lesion runs off the photo, nor the diameter without a scale. No model reads "
+        "these measures, and the colour names have not been compared with dermatologists'."
     )
     return Table("The dermatologist's measures", note, rows)
 
@@ -93,8 +93,8 @@ def _repeats(samples: Iterable[Sample], store: ModelStore) -> Table:
     note = (
         f"Two photos of each of the first {_MOST_PAIRS} test lesions that have several, and then one with a "
         "photo of the next lesion, which should be refused. Outlines are uncorrected and scales are not used. "
-        "The time between photos is not recorded, so an area difference holds both the error of the outlines "
-        "and any real change."
+        "The time between photos is not recorded, so an area difference holds both the error of the "
+        "outlines and any real change."
     )
     return Table("Two photos compared", note, rows)
 

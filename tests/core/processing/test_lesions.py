@@ -67,7 +67,10 @@ def test_the_ellipse_has_the_lesions_area_and_proportions():
 @given(st.integers(0, 99), st.floats(0, 6.3), st.floats(45, 120), st.booleans())
 def test_measures_do_not_depend_on_the_turn_the_distance_or_a_mirror(seed, turn, radius, mirrored):
     points = blob(seed)
-    first, second = seen(90 * points), seen(radius * np.exp(1j * turn) * (points.conj() if mirrored else points))
+    first, second = (
+        seen(90 * points),
+        seen(radius * np.exp(1j * turn) * (points.conj() if mirrored else points)),
+    )
     assert shape.symmetry(second).shape[0] == pytest.approx(shape.symmetry(first).shape[0], abs=0.01)
     assert shape.border(second).irregularity == pytest.approx(shape.border(first).irregularity, abs=0.015)
 
@@ -75,7 +78,9 @@ def test_measures_do_not_depend_on_the_turn_the_distance_or_a_mirror(seed, turn,
 def test_oblong_pixels_are_made_square():
     points = 80 * blob(1)
     squeezed = filled(points.real / 2 + 1j * points.imag)
-    found, expected = (shape.symmetry(each) for each in (close_up(flat(squeezed), squeezed, 0.5), seen(points)))
+    found, expected = (
+        shape.symmetry(each) for each in (close_up(flat(squeezed), squeezed, 0.5), seen(points))
+    )
     assert found.shape == pytest.approx(expected.shape, abs=0.015)
     assert found.angle == pytest.approx(expected.angle, abs=0.05)
 

@@ -92,7 +92,7 @@ class Alignment:
 
 
 def align(prior: Photo, current: Photo) -> Alignment | None:
-    """By the surrounding skin if possible, or else by the lesion's pattern; None if the photos do not match."""
+    """By the surrounding skin if possible, or else by the lesion's pattern; None if nothing matches."""
     old, new = _matches(prior, current)
     skin = prior.on_skin(old) & current.on_skin(new)
     # Dust, a reticle and the lens rim stay put whatever is photographed.

@@ -68,7 +68,9 @@ def _gains(skin: Array) -> Array:
     """Move the skin towards one colour, but only as far as cameras differ."""
     wanted = np.log(_LIGHT_SKIN / np.maximum(skin, 1))
     exposure, tint = np.log([_MOST_GAIN, _MOST_TINT])
-    gains: Array = np.exp(wanted.mean().clip(-exposure, exposure) + (wanted - wanted.mean()).clip(-tint, tint))
+    gains: Array = np.exp(
+        wanted.mean().clip(-exposure, exposure) + (wanted - wanted.mean()).clip(-tint, tint)
+    )
     return gains
 
 

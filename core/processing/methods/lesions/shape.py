@@ -108,6 +108,8 @@ def _moments(cover: Array) -> tuple[Array, Array]:
 def _smooth_within(colours: Array, mask: Array) -> Array:
     """Blur without letting in the skin, whose contrast would turn an uneven outline into uneven colour."""
     weights = cv2.erode(mask.astype(np.float32), np.ones((3, 3), np.uint8)) + np.float32(1e-4)
-    total, weight = (cv2.GaussianBlur(each, (0, 0), _GRAIN) for each in (colours * weights[..., None], weights))
+    total, weight = (
+        cv2.GaussianBlur(each, (0, 0), _GRAIN) for each in (colours * weights[..., None], weights)
+    )
     smooth: Array = total / weight[..., None]
     return smooth
