@@ -92,7 +92,7 @@ def _repeats(samples: Iterable[Sample], store: ModelStore) -> Table:
         }
     note = (
         f"Two photos of each of the first {_MOST_PAIRS} test lesions that have several, and then one with a "
-        "photo of the next lesion, which should be refused. Outlines are uncorrected and scales are not used. "
+        "photo of the next lesion, which should be refused. Outlines are uncorrected and no scale is used. "
         "The time between photos is not recorded, so an area difference holds both the error of the "
         "outlines and any real change."
     )

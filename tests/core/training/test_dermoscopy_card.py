@@ -28,4 +28,4 @@ def test_the_card_has_each_measures_auc_and_tells_one_lesion_from_two(tmp_path, 
     assert "diameter" not in aucs
     assert np.allclose([pairs[name]["aligned"].value for name in ("one lesion", "two lesions")], [1, 0])
     assert float(pairs["one lesion"]["median area difference, %"]) < 2
-    assert dermoscopy.tables(dict.fromkeys(values, {}), store) == []
+    assert dermoscopy.tables({sample: {} for sample in values}, store) == []
