@@ -136,6 +136,11 @@ class Lesion:
             f"{'surrounding skin' if alignment.by_skin else 'lesion and its surroundings'}.",
         ]
         headline = "Change in size not measured" if ratio is None else f"Area {round(100 * ratio - 100):+}%"
+        if change.doubtful:
+            notes.insert(
+                0, f"{headline} between the outlines, which may be an outline's error and no change."
+            )
+            headline = "Check the outlines: they differ where the photos look alike"
         return Comparison(change, headline, _change_figures(change, widths[-1] if widths else 0), notes)
 
     @property

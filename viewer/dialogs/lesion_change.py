@@ -44,7 +44,7 @@ class LesionChangeDialog(QDialog):
         layout = theme.column(self.headline, self.notes, self.photos, self.figures, self.caution, margin=12)
         layout.setStretch(2, 1)
         self.setLayout(layout)
-        self.resize(900, 500)
+        self.resize(960, 500)
         model.changed.connect(self._refresh)
         self.finished.connect(lambda: model.close())
         self._refresh()

@@ -11,7 +11,7 @@ from core.support.errors import describe, sentence
 from core.support.jobs import Latest, Priority, Stamp, Workers
 from core.support.types import Array
 
-_SIDE = 480
+_SIDE = 400
 
 
 class LesionChange:

@@ -89,6 +89,9 @@ def _repeats(samples: Iterable[Sample], store: ModelStore) -> Table:
             "size compared": measures.share(np.array([bool(c and c.area_ratio) for c in changes])),
             "median area difference, %": _median(sizes),
             "90th percentile, %": f"{np.quantile(sizes, 0.9):.1f}" if sizes.size else None,
+            "outlines called into doubt": sum(bool(c and c.doubtful) for c in changes)
+            if sizes.size
+            else None,
         }
     note = (
         f"Two photos of each of the first {_MOST_PAIRS} test lesions that have several, and then one with a "

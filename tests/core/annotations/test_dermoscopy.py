@@ -115,3 +115,14 @@ def test_a_neighbouring_lesion_and_a_missing_outline_are_refused():
         replace(one, mask=filled(30 * np.exp(1j * TURN) + 150, one.mask.shape)).since(one)
     with pytest.raises(ConsiliumError, match="no lesion is outlined in the prior"):
         one.since(replace(one, mask=np.zeros_like(one.mask)))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_outline_that_the_photos_do_not_bear_out_is_not_called_growth(order):
+    loose, grown = (scene(0)[0], scene(0, 1.2)[1]), scene(0, 1.2)
+    for pictures, doubted in ((loose, True), (grown, False)):
+        darker = lesion(pictures, degrees=20)
+        old, new = (lesion(scene(0)), replace(darker, photo=cv2.convertScaleAbs(darker.photo, alpha=0.8)))[
+            ::order
+        ]
+        assert new.since(old).headline.startswith("Check the outlines" if doubted else "Area")

@@ -1,6 +1,7 @@
 """How a lesion differs between two photos. A change in size is given only if the camera cannot explain it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
@@ -8,13 +9,14 @@ import numpy as np
 
 from core.processing.methods import regions
 from core.processing.methods.lesions.alignment import SIDE, Alignment, Photo, align
-from core.processing.methods.lesions.closeup import close_up, is_whole
+from core.processing.methods.lesions.closeup import close_up, is_whole, lab
 from core.support.errors import ConsiliumError
 from core.support.types import Array
 
 MARGIN = SIDE // 2
 """The outlines' grid is this much wider on each side than the current photo, which the prior may overhang."""
 _SCALES_AGREE = 1.05
+_NOTABLE_RATIO, _LEAST_EVIDENCE = 1.1, 0.1
 
 type Basis = Literal["scales", "skin", "no scale", "conflict", "cut off"]
 """What the change in size rests on; or why there is none: nothing gives the magnification, the scales
@@ -48,6 +50,43 @@ class Change:
     def overlap(self) -> float:
         """Dice of the two outlines."""
         return regions.dice(self.before, self.after)
+
+    @property
+    def photos(self) -> tuple[Array, Array]:
+        """The prior and the current photo on the outlines' grid, black beyond their edges."""
+        return (
+            self.alignment.warp(self.prior.pixels, self.current.mask.shape, MARGIN),
+            np.pad(self.current.pixels, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0))),
+        )
+
+    @cached_property
+    def evidence(self) -> float:
+        """How far the photos bear out the larger outline, where it reaches beyond the smaller.
+
+        It is 1 if skin there has turned to the lesion's colour, and 0 if it looks the same in both. Each
+        photo is judged by its own lesion and skin, so that the light does not matter.
+        """
+        photos, grown = self.photos, self.after.sum() > self.before.sum()
+        lit = np.logical_and(*(photo.any(2) for photo in photos))
+        away = cv2.distanceTransform((~(self.before | self.after)).astype(np.uint8), cv2.DIST_L2, 3)
+        near = (away > 0) & (away < 0.2 * np.sqrt(self.after.sum()))
+        beyond = (self.before ^ self.after) & (self.after if grown else self.before)
+        places = [each & lit for each in (near, self.before & self.after, beyond)]
+        if not all(each.any() for each in places):
+            return 0
+
+        def pigment(photo: Array) -> float:
+            skin, lesion, disputed = (lab(photo[each][None])[0].mean(0) for each in places)
+            return float((disputed - skin) @ (lesion - skin) / max(((lesion - skin) ** 2).sum(), 1))
+
+        old, new = map(pigment, photos)
+        return new - old if grown else old - new
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the areas differ notably where the photos look alike, so that an outline may be wrong."""
+        ratio = self.area_ratio or 1
+        return max(ratio, 1 / ratio) > _NOTABLE_RATIO and self.evidence < _LEAST_EVIDENCE
 
     @property
     def largest_shift(self) -> float:

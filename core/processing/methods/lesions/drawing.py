@@ -10,7 +10,7 @@ import numpy as np
 
 from core.processing.methods import contrast, geometry
 from core.processing.methods.lesions import shape
-from core.processing.methods.lesions.change import MARGIN, Change
+from core.processing.methods.lesions.change import Change
 from core.processing.methods.lesions.closeup import CloseUp, close_up
 from core.processing.methods.lesions.colours import SWATCHES, colours
 from core.support.types import Array
@@ -67,8 +67,7 @@ def colour_map(mask: Array, photo: Array, clean: Array) -> Array:
 
 def comparison(change: Change, side: int) -> tuple[Array, Array, Array]:
     """The aligned prior, the current photo, and that with both outlines: one square around the lesion."""
-    prior = change.alignment.warp(change.prior.pixels, change.current.mask.shape, MARGIN)
-    current = np.pad(change.current.pixels, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)))
+    prior, current = change.photos
     left, top, width, height = cv2.boundingRect((change.before | change.after).astype(np.uint8))
     centre, reach = np.array([top + height / 2, left + width / 2]), 0.7 * max(width, height)
     box = np.concatenate([centre - reach, centre + reach]) / np.tile(current.shape[:2], 2)
@@ -113,7 +112,7 @@ def _line(picture: Array, points: Array, ink: Ink, closed: bool = False) -> None
 
 def _keyed(picture: Array, entries: Sequence[tuple[Ink | None, str]]) -> Array:
     """Write a key in the middle of the bottom edge, three entries to a line."""
-    face, size = cv2.FontFace("sans"), max(round(picture.shape[1] / 40), 12)
+    face, size = cv2.FontFace("sans"), max(round(picture.shape[1] / 40), 15)
 
     def widths(line: Iterable[tuple[Ink | None, str]]) -> list[int]:
         return [
