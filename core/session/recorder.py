@@ -181,7 +181,7 @@ class Recorder:
         image.blinded = self.blind and not (known and self._has_answered(image))
         if image.opinions or (image.overall and image.overall.parts):
             image.seen = True
-            self.note_shown(image.series, image.key)
+            self.note_shown(image.series, image.key if image.loaded else None)
         if record is not None:
             self._refresh(record, self.entries.get(image.key.whole))
             visible = [mark for mark, by in record.marks.items() if by == self.me or not image.blinded]

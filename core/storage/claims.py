@@ -26,11 +26,17 @@ class Claim(NamedTuple):
     earlier: list[str]
 
 
+def pending(database: Database) -> bool:
+    """Whether any record of format 1 has yet to meet its file."""
+    with database.transaction() as store:
+        return store.execute("SELECT 1 FROM keys WHERE unclaimed").fetchone() is not None
+
+
 def find(database: Database, images: Sequence[tuple[Key, Source]]) -> list[Claim]:
     """The claims of the pictures that have not been compared yet. Each costs a reading of the file."""
+    if not images or not pending(database):
+        return []
     with database.transaction() as store:
-        if not store.execute("SELECT 1 FROM keys WHERE unclaimed").fetchone():
-            return []
         # Two files of one key today, such as a film under two windows, had a key each in format 1.
         named = {
             digest(key.whole, os.path.abspath(each.path), each.frame): (key, each) for key, each in images

@@ -102,6 +102,10 @@ class ReadingStore:
             entries = _entries(store, chosen, json.dumps([key.whole for key in keys]))
         return {key: entry for entry in entries for key in entry.keys}
 
+    def has_unclaimed(self) -> bool:
+        """Whether any record of format 1 has yet to meet its file."""
+        return claims.pending(self._database)
+
     def locate(self, images: Sequence[Located]) -> bool:
         """Note where the files of stored images are now. Returns whether that changed anything."""
         claimed = self._claim(images)

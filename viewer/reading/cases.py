@@ -90,7 +90,8 @@ class CaseCommands:
         study, mask = self._one(), self._privacy.mask
         note = mask(
             "The file will name the patient. Hide identity (N) first to leave that out.",
-            "Identity is hidden, so names, dates and notes are left out. The question is sent as typed.",
+            "Identity is hidden, so names, dates and notes are left out. The question is sent as typed, and "
+            "so is a diagnosis that has no code.",
         )
         earlier = mask(study.case.question if study.case else "")
         if (question := ask_for_question(self._parent, f"{self._about([study])}\n\n{note}", earlier)) is None:

@@ -73,7 +73,10 @@ class _Painter(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(area, option.palette.highlight())
         painter.fillRect(area.adjusted(0, area.height() - 1, 0, 0), QColor(theme.TRACK))
-        area.adjust(2, 1, -4, -1)
+        rows = self._model.rows
+        if column == 0 and rows.place(index.row()).study == rows.worklist.open:  # the selection may differ
+            painter.fillRect(area.left(), area.top(), 2, area.height(), QColor(theme.CALM))
+        area.adjust(3, 1, -4, -1)
         if not self._view.wide:
             self._two_lines(painter, area, row)
         elif column == 0:
@@ -176,6 +179,7 @@ class Table(QTableView):
         if name not in self._worklist.selection:
             self._worklist.selection = [] if name is None else [name]
             self._highlight()
+        self.viewport().update()
         for line in self._rows.lines([name or 0]):
             self.scrollTo(self._model.index(line, 0))
 

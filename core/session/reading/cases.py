@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from core.io import read_image
 from core.io.series import Source
+from core.io.volume import read_volume
 from core.session.controller import Session
 from core.session.reading.worklist import Worklist
 from core.storage.case_file import Copier, export_case
 from core.storage.keys import Key
+from core.storage.outlines import OutlineStore, volume_key
 from core.storage.readings import Located
 from core.storage.records import Assignment, Case
 from core.storage.studies import Item, Study
@@ -61,14 +64,31 @@ class Cases:
         self._with_keys(studies, lambda images: self._recorder.assign(images, subject))
 
     def delete(self, study: Study) -> None:
-        """Forget every reader's readings, notes and marks on all of a study's pictures."""
+        """Forget every reader's readings, notes, marks and outlines on all of a study's pictures."""
 
-        def forget(images: list[Located]) -> None:
+        def volumes() -> list[str]:
+            keys = []
+            for series in (each for each in study.series if each.is_volume):
+                with suppress(ConsiliumError):  # what cannot be read has no outline
+                    keys.append(volume_key(read_volume(series)))
+            return keys
+
+        def forget(outlined: list[str], images: list[Located]) -> None:
+            for key in outlined:
+                self._recorder.save(partial(OutlineStore().put, key, None))
             self._recorder.delete(images)
-            self._session.main.reopen()
-            self._session.prior.reopen()
+            if (image := session.current) is not None:
+                session.open(None)  # so that an open volume lets go of its outline too
+                session.open(image.series, image.index)
+            session.prior.reopen()
 
-        self._with_keys([study], forget, lambda item: item.series.sources)
+        def read_keys(outlined: list[str]) -> None:
+            self._with_keys([study], partial(forget, outlined), lambda item: item.series.sources)
+
+        session = self._session
+        session.workers.submit(
+            self._worklist.stamp, Priority.TRIAGE, volumes, read_keys, session.notices.failed
+        )
 
     def write(self, study: Study, path: Path, question: str, copy: Copier | None) -> list[Path]:
         """Write a study as a case file. It blocks."""

@@ -64,6 +64,15 @@ class Intake:
         """List a case file's images with their keys, so that they are filed under their case at once."""
         self._begin(_Errand(self._receive(images), found, ended))
 
+    def follow(self, path: str) -> None:
+        """List a file afresh at once, if it has changed."""
+
+        def steps() -> Iterator[_Step]:
+            yield _Step(self._take([path], named=True))
+
+        if self._catalogue.changed(marks := _fingerprints([path])) and marks[path] != _GONE:
+            self._begin(_Errand(steps(), lambda _: None, lambda _: None))
+
     def look_again(self, now: bool = False) -> None:
         """Follow files that have appeared, changed or gone, unless that was done a moment ago."""
         began = time.monotonic()

@@ -132,7 +132,7 @@ class Navigator:
             _first_read(study) if place.series is None else max(0, min(place.series, len(study.items) - 1))
         )
         series = study.series[number]
-        if image and (image.series.sources, image.series.acquisition) == (series.sources, series.acquisition):
+        if image and _alike(image.series, series):
             series = image.series
         index = session.opening_index(series) if place.picture is None else place.picture
         index = max(0, min(index, len(series.sources) - 1))
@@ -235,7 +235,7 @@ class Navigator:
                 (s.id for s in studies if image and any(image.source in e.sources for e in s.series)), None
             )
             moved, worklist.open = moved or name != worklist.open, name
-        if image and (item := self.item) and item.series.sources != image.series.sources:
+        if image and (item := self.item) and not _alike(item.series, image.series):
             self._session.adopt(item.series, item.series.sources.index(image.source))
         if len(lines := np.flatnonzero(worklist.ids == worklist.open)):
             self._line = int(lines[0])
@@ -248,6 +248,8 @@ class Navigator:
     def _note_picture(self) -> None:
         if (image := self._session.current) is not None and image.loaded:
             self._shown.add(image.source)
+            if self.item is not None:  # a scanner may have written the next patient's film over this file
+                self._intake.follow(image.path)
 
     def _note_reading(self) -> None:
         """Have the list know of a reading on a slice whose key scoring has not given it."""
@@ -299,3 +301,7 @@ class Navigator:
 def _first_read(study: Study) -> int:
     """A study opens at the first series that a task takes, and so not at a scout or a lateral view."""
     return next((number for number, item in enumerate(study.items) if item.known.tasks), 0)
+
+
+def _alike(one: Series, other: Series) -> bool:
+    return one is other or (one.sources, one.acquisition) == (other.sources, other.acquisition)

@@ -33,6 +33,7 @@ class Scoring:
         self.paused, self._stamp = False, Stamp(worklist.stamp)
         self._running: dict[int, int] = {}
         worklist.updated.connect(self._advance)
+        session.events.loaded.connect(self._advance)
 
     @property
     def done(self) -> int:
@@ -97,7 +98,13 @@ class Scoring:
         for name in dict.fromkeys([*first, *due[: 2 * _AT_ONCE].tolist()]):
             if name in self._running or (scored := worklist.scored(name)) is None:
                 continue
-            items = scored.study.items
+            items, image = scored.study.items, self._session.current
+            if (
+                image
+                and not (image.loaded or image.error)
+                and image.source in (each.middle for each in items)
+            ):
+                continue  # it is being read for the screen, and will be scored from there
             tasks = (self._session.task, *map(worklist.organ, items))
             long = scored.study.pictures > len(items) or any(each and each.confirmation for each in tasks)
             if sum(self._running.values()) + (cost := _AT_ONCE if long else 1) > _AT_ONCE:
@@ -154,6 +161,10 @@ class Scoring:
         keys[item.middle] = (
             keys.get(item.middle) or (result.key if len(sources) == 1 else None) or _key(item.middle)
         )
+        with suppress(StoreError):  # format 1 kept a stack's reading on whichever slice was open
+            for source in sources if self._session.recorder.reading_store.has_unclaimed() else ():
+                progress()
+                keys[source] = keys.get(source) or _key(source)
         failed = any(each.failed for each in result.opinions)
         models = request.models() + self._worklist.failed_models * failed
         answer = Answer(encode_opinions(result.opinions), organ)

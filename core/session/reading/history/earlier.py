@@ -121,6 +121,7 @@ class History:
 
     def compare(self, earlier: Earlier | None) -> None:
         """Set an earlier study beside the open one, or with None take it away."""
+        self._session.prior.vouched = earlier.item.series if earlier else None
         if earlier is not None:
             series = earlier.item.series
             self._session.recorder.fetch(earlier.study.located)

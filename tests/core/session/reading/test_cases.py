@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
 
+from core.io.volume import read_volume
 from core.storage.agreement import agreements
+from core.storage.outlines import OutlineStore, PackedMask, volume_key
 from core.storage.readings import ReadingStore
 from core.storage.records import Case
 from core.support.errors import UsageError
 from tests.core.session.reading.support import column, do, everything, shown
 from tests.stand_ins import TISSUE, field, photo
+from tests.support import save_slices, save_slide, speckled
 
 
 @pytest.fixture
@@ -82,3 +86,32 @@ def test_a_damaged_case_file_is_explained(start, tmp_path):
     (path := tmp_path / "a.consilium").write_bytes(b"rubbish")
     room = start(path)
     assert ("damaged" in room.session.notices.text, room.navigator.settled) == (True, True)
+
+
+@pytest.mark.parametrize("beside", [False, True])
+def test_a_slide_travels_apart_and_joins_its_case(beside, start, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.session.reading.scoring.Scoring._advance", lambda _: None)
+    slide = save_slide(tmp_path / "s.tif", speckled(4, 0).repeat(8, 0).repeat(8, 1), 0.5)
+    mine, sent = start(slide), tmp_path / "post" / "sent.consilium"
+    do(mine, lambda: mine.cases.group(everything(mine), Case("Curettage", organ=TISSUE.name)))
+    do(mine, lambda: mine.form.choose(TISSUE, "polyp"))
+    assert shown(mine).questions[0].chosen == {"polyp"}
+    sent.parent.mkdir()
+    mine.cases.write(mine.navigator.study, sent, "Atypia?", None)
+    monkeypatch.setenv("CONSILIUM_HOME", str(tmp_path / "colleague"))
+    slide = slide.rename(sent.with_name("s.tif") if beside else tmp_path / "renamed.tif")
+    theirs = start(sent)
+    assert ("s.tif" in theirs.session.notices.text, theirs.navigator.settled) == (not beside, True)
+    if not beside:
+        do(theirs, lambda: theirs.navigator.open([str(slide)]))
+    assert (column(theirs), shown(theirs).asked) == (["Curettage"], "Atypia?")
+
+
+def test_deleting_a_stack_takes_every_slices_notes_and_its_outline(start, tmp_path):
+    save_slices(tmp_path / "mr", [1, 2, 3], PixelSpacing=[1, 1])
+    room = start(tmp_path / "mr")
+    key = volume_key(read_volume(room.session.current.series))
+    OutlineStore().put(key, PackedMask.of(np.ones((3, 8, 8), bool)))
+    do(room, lambda: room.form.write_note("first slice"), lambda: room.navigator.step(2))
+    do(room, lambda: room.cases.delete(room.navigator.study))
+    assert (ReadingStore().entries(), OutlineStore().get(key), room.session.current.index) == ([], None, 2)

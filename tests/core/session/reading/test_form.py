@@ -1,3 +1,4 @@
+from core.annotations.markup import Mark
 from core.session.reading.rows import Place
 from core.storage.readings import ReadingStore
 from core.support.errors import StoreError
@@ -172,3 +173,15 @@ def test_readings_that_cannot_be_saved_are_announced_kept_and_saved_later(start,
         assert column(room, "state") == ["Read", "Read", "Unread"]
     do(room, room.session.notices.acknowledge)
     assert (room.session.notices.text, len(ReadingStore().entries())) == ("", 2)
+
+
+def test_marks_and_scale_come_back_after_a_rename_but_not_to_a_blind_colleague(start, morning):
+    room, mark = start(morning / "a"), Mark("length", ((0.1, 0.1), (0.5, 0.5)))
+    for change in (lambda markup: markup.put(mark), lambda markup: markup.calibrate(0.2)):
+        do(room, lambda change=change: room.session.main.edit(change))
+    room.close()
+    room = start((morning / "a").rename(morning / "renamed"), reader="B", blind=True)
+    assert room.session.current.markup.marks == ()
+    do(room, room.form.finish)
+    markup = room.session.current.markup
+    assert (markup.marks, markup.millimetres) == ((mark,), 0.2)

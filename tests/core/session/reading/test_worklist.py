@@ -2,12 +2,14 @@ import csv
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from core.session.reading.rows import Place
 from core.storage.readings import ReadingStore
-from tests.core.session.reading.support import column, do, stored
+from tests.core.session.reading.support import column, do, shown, stored
+from tests.core.storage.support import photo as stored_photo
 from tests.stand_ins import TB, film, photo
 from tests.support import save_slices
 
@@ -213,3 +215,24 @@ def test_a_path_that_does_not_exist_is_explained_and_does_not_stay(start, tmp_pa
     room = start(tmp_path / "mistyped.dcm")
     look(room)
     assert ("cannot be opened" in room.session.current.problem, len(room.rows)) == (True, 0)
+
+
+def test_a_file_that_is_replaced_never_shows_the_earlier_patients_reading(start, morning):
+    room = start(morning)
+    do(room, room.form.finish)
+    film(morning / "a", 80, "Other^Oz", "99")
+    do(room, lambda: room.navigator.step(-1))
+    assert room.session.current.record.readings == []
+    assert "Adams" not in shown(room).patient
+    do(room, room.form.finish)
+    look(room)
+    assert dict(zip(column(room), column(room, "state"), strict=True))["Other Oz"] == "Read"
+
+
+def test_a_reading_of_the_first_format_shows_in_the_list(start, tmp_path):
+    (tmp_path / "home").mkdir()
+    shutil.copy(
+        Path(__file__).parents[3] / "stored" / "namesakes-1.sqlite", tmp_path / "home" / "cases.sqlite"
+    )
+    room = start(*(stored_photo(tmp_path / f"{n}.png", n)[1].path for n in range(4)), reader="user")
+    assert (column(room), column(room, "state")) == (["left arm"] * 2, ["Read"] * 2)
