@@ -28,6 +28,7 @@ from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
 from viewer.panels.series import SeriesPanel
 from viewer.panels.tags import TagPanel
+from viewer.pathology.commands import PathologyCommands
 from viewer.reading.commands import ReadingCommands
 from viewer.settings import Settings
 from viewer.shell import Shell
@@ -109,6 +110,7 @@ class MainWindow(QMainWindow):
         self.reports = ReportActions(shell, session, self.room.worklist)
         self._add_reading()
         self.archives = ArchiveCommands(shell, self.room, watch=self.settings is not None)
+        self.pathology = PathologyCommands(shell, session, self.images, self.opinions)
         learning.install(shell, session)
         calibration.install(shell, session)
         lesion_change.install(shell, session)

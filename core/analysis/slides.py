@@ -190,7 +190,8 @@ class _Scoring:
             raise UsageError("there is no tissue here")
         if count > MAX_FIELDS:
             raise UsageError(
-                f"that is {count:,} fields, and the limit is {MAX_FIELDS:,}; mark a region, or check the scale"
+                f"that is {count:,} fields, and the limit is {MAX_FIELDS:,}; "
+                "mark a region, or check the scale"
             )
         self._region, self._task, self._field, self._request = region, task, field, request
         self.slide = slide_digest(region.overview)
@@ -247,7 +248,7 @@ def _opinion(details: SlideMap, fields: Sequence[Opinion]) -> Opinion:
     if not leading.answered:
         return Opinion(task, leading.status, f"no field could be judged: {leading.reason}")
     ranked = sorted(task.findings, key=lambda each: (each.severity, task.rule.urgency(each)), reverse=True)
-    names = {each.name: task.rule.noun(each) for each in ranked} | {"uncertain": "uncertain"}
+    names = {each.name: task.labels[each.labels[0]].lower() for each in ranked} | {"uncertain": "uncertain"}
     parts = [f"{words} in {counts[name]:,}" for name, words in names.items() if counts[name]]
     if passed := counts["refused"] + counts["error"]:
         parts.append(f"{passed:,} not assessed")

@@ -1,6 +1,5 @@
 """Everything that is written or drawn over a pane's picture."""
 
-import cv2
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -14,8 +13,6 @@ from viewer.canvas.marks import draw_mark
 from viewer.canvas.pen import Align, Pen
 from viewer.canvas.view_state import ViewState
 from viewer.widgets import theme
-
-_OVERVIEW_PIXELS = 130
 
 
 class Overlays(Pen):
@@ -33,6 +30,8 @@ class Overlays(Pen):
         if image is None:
             return
         if state.overlays:
+            for paint in state.painters:
+                paint(self, leading)
             if opened.region is not geometry.WHOLE:
                 self._box(opened.region, theme.SERIOUS)
             for mark in opened.markup.marks:
@@ -42,7 +41,6 @@ class Overlays(Pen):
                 self._directions(image)
                 self._corners(image)
                 self._scale_bar(image)
-                self._overview(image)
         if state.draft is not None:
             draw_mark(self, state.draft, opened.caption(state.draft) if leading or not cursor else "")
         if state.cursor is not None and cursor:
@@ -106,21 +104,3 @@ class Overlays(Pen):
             Align.AlignLeft | Align.AlignBottom,
             area=QRectF(12, 0, 1, bottom - 6),
         )
-
-    def _overview(self, image: Image) -> None:
-        if image.slide is None or self._state.zoom <= 1.2 or self._opened.loaded is None:
-            return
-        small = self._opened.loaded.pyramid.levels[-1]
-        size = np.array(small.shape[1::-1]) * _OVERVIEW_PIXELS / max(small.shape)
-        corner = np.array([self.pane.width() - size[0] - 8, 8])
-        self.painter.drawPixmap(QRectF(*corner, *size).toRect(), theme.pixmap(small))
-        seen = (
-            cv2.invertAffineTransform(self.placement)
-            @ [[0, self.pane.width()], [0, self.pane.height()], [1, 1]]
-        ).T
-        for ends, colour in ((np.array([(0, 0), (1, 1)]), theme.MUTED), (seen.clip(0, 1), "#0072b2")):
-            self.line(
-                corner + size * Mark("rectangle", tuple((x, y) for x, y in ends)).outline(),
-                colour,
-                closed=True,
-            )

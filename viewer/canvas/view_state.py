@@ -1,5 +1,6 @@
 """How the image is being looked at. Every pane draws from the one state."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from core.io.display import Contrast, Window
 from core.rendering.layers import OPACITY
 from core.session.viewport import Viewport
 from core.support.types import Array
+from viewer.canvas.pen import Pen
 
 CLOCKWISE, MIRROR, UPSIDE_DOWN = np.array([[0, -1], [1, 0]]), np.diag([-1, 1]), np.diag([1, -1])
 _MIDDLE, _UPRIGHT = np.array([0.5, 0.5]), np.eye(2)
@@ -50,6 +52,8 @@ class ViewState(QObject):
         self.replaced: Mark | None = None
         """The mark that is being drawn, and the one that it will replace."""
         self.opened: Contrast | None = None
+        self.painters: list[Callable[[Pen, bool], None]] = []
+        """What features draw under the marks. Each is told whether its pane is the leading one."""
         self.reset()
         viewport.events.connect_state(self._follow_image)
         viewport.events.tile_read.connect(self.changed.emit)

@@ -47,6 +47,7 @@ class OpinionPanel(QScrollArea):
             margin=6,
         )
         layout.addStretch(1)
+        self._column = layout
         self.setWidget(content := QWidget())
         content.setLayout(layout)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -56,6 +57,10 @@ class OpinionPanel(QScrollArea):
         self.force.clicked.connect(self._force)
         self.findings.chosen.connect(self.heat_map_chosen)
         opinions.changed.connect(self._refresh)
+
+    def add_card(self, card: QWidget) -> None:
+        """Put a card above the findings."""
+        self._column.insertWidget(0, card)
 
     @property
     def heat_maps(self) -> list[str]:

@@ -14,7 +14,7 @@ from core.annotations.measurements import Group, Measurement, measure_all, outli
 from core.annotations.rulers import Scale, caption
 from core.export.dicom.source_tags import SourceTags
 from core.export.dicom.values import tidy
-from core.export.report import key_images, volumes
+from core.export.report import key_images, slides, volumes
 from core.export.report.additions import Additions, Analysed, KeyImage
 from core.export.report.answers import answers
 from core.export.report.document import Drawn, Measured, Number, Outline, Part, Picture, Reference
@@ -27,7 +27,7 @@ from core.storage.results import digest
 from core.support.types import Array
 from core.tasks.declaration import Task
 
-_SOURCES: tuple[Callable[[Analysed], Additions | None], ...] = (volumes.additions,)
+_SOURCES: tuple[Callable[[Analysed], Additions | None], ...] = (volumes.additions, slides.additions)
 _MOST_MARKED_PICTURES = 12
 _SINGLE_FRAME = (
     uid.SecondaryCaptureImageStorage,

@@ -99,7 +99,7 @@ def measure_all(
 
 def picture_of(labelled: LabelledImage, task: Task) -> Image:
     """What a labelled image shows: its file's picture, or its field of a slide."""
-    return _part(_whole(labelled.source)[0], labelled, task)
+    return part_of(_whole(labelled.source)[0], labelled, task)
 
 
 def _whole(source: Source) -> tuple[Image, int]:
@@ -107,14 +107,15 @@ def _whole(source: Source) -> tuple[Image, int]:
     return frames.read(source.frame), frames.count
 
 
-def _part(image: Image, labelled: LabelledImage, task: Task) -> Image:
+def part_of(image: Image, labelled: LabelledImage, task: Task) -> Image:
+    """Like `picture_of`, from a file that has been read."""
     if image.slide and labelled.box and (size := task.kind.field):
         return Image.of(image.slide.read(np.array(labelled.box), size.rows, size.columns))
     return image
 
 
 def _measure(task: Task, labelled: LabelledImage, whole: Image, frames: int, store: ModelStore) -> bytes:
-    inference = Inference(image := _part(whole, labelled, task), store)
+    inference = Inference(image := part_of(whole, labelled, task), store)
     kind = task_named(task.kind.home).kind
     if image.slide:
         raise UnreadableImageError("it is a whole slide; draw regions on it, and label those")

@@ -50,6 +50,16 @@ def export(
     return graph.SerializeToString(), shared
 
 
+def export_any_size(model: nn.Module, example: Array) -> bytes:
+    """The ONNX file of a fully convolutional network, which then takes RGB pictures of other sizes too."""
+    traced = _trace(model.eval(), torch.from_numpy(example[None]))
+    for value, first in ((traced.graph.input[0], 1), (traced.graph.output[0], -2)):
+        for side, name in zip(value.type.tensor_type.shape.dim[first:], ("rows", "columns"), strict=False):
+            side.dim_param = name
+    _shrink_weights(traced.graph)
+    return traced.SerializeToString()
+
+
 def _trace(model: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), torch.no_grad():

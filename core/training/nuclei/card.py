@@ -26,9 +26,9 @@ _HEAD = """# Nuclei
 {disclaimer}
 
 A U-Net on the first three stages of ResNet-18 marks each nucleus's pixels and points them to its centre, at
-{um_per_pixel} µm a pixel. It learned from {nuclei:,} outlined nuclei in {fields} H&E fields, for {steps:,} steps of
-{batch} crops, with synthetic glass, pen marks and blur as negatives. Its three thresholds were chosen on the
-validation fields.
+{um_per_pixel} µm a pixel. It learned from {nuclei:,} outlined nuclei in {fields} H&E fields, for {steps:,}
+steps of {batch} crops, with synthetic glass, pen marks and blur as negatives. Its three thresholds were
+chosen on the validation fields.
 
 """
 _TAIL = """
@@ -42,11 +42,11 @@ _TAIL = """
 
 ## Data and terms
 
-It learned from MoNuSeg (Kumar et al., IEEE TMI 2017 and 2020; CC BY-NC-SA 4.0), CPM-15 and CPM-17 (Vu et al. 2019)
-and the Emory glioblastoma fields (Zhang et al., ISBI 2017). TNBC (Naylor et al., IEEE TMI 2019) is from another
-hospital, and its outlines may merge touching nuclei. The citations are second-hand, the other sets' terms are
-unverified, and the copies were not compared with their official archives. The weights are for research and
-teaching, and not for commercial use.
+It learned from MoNuSeg (Kumar et al., IEEE TMI 2017 and 2020; CC BY-NC-SA 4.0), CPM-15 and CPM-17 (Vu et
+al. 2019) and the Emory glioblastoma fields (Zhang et al., ISBI 2017). TNBC (Naylor et al., IEEE TMI 2019)
+is from another hospital, and its outlines may merge touching nuclei. The citations are second-hand, the
+other sets' terms are unverified, and the copies were not compared with their official archives. The weights
+are for research and teaching, and not for commercial use.
 """
 
 
@@ -67,9 +67,9 @@ def evaluate(data: Path, store: ModelStore, out: Path, checkpoints: Path) -> Pat
         if not any(field.instances.any() for field in fields)
     }
     method = (
-        "A found nucleus is right if it overlaps an outlined one by more than half of their union. F1 is the "
-        "mean over fields, with its 95% interval; the other figures pool the nuclei. The last column is F1 when "
-        "the scale is withheld."
+        "A found nucleus is right if it overlaps an outlined one by more than half of their union. "
+        "F1 is the mean over fields, with its 95% interval; precision and recall pool the nuclei. "
+        "The last column is the mean F1 when the scale is withheld."
     )
     tables = (
         Table("Outlined fields", method, found),

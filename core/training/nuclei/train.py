@@ -36,6 +36,15 @@ class _Recipe:
 _RECIPE = _Recipe(0.5, 1000, 8, 112, 10)
 
 
+class _OnePicture(torch.nn.Module):
+    def __init__(self, model: UNet) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, picture: torch.Tensor) -> dict[str, torch.Tensor]:
+        return {"map": self.model(picture)[0]}
+
+
 def train(data: Path, out: Path, checkpoints: Path, seed: int) -> Path:
     """Write the detector's folder. A finished fit of the same recipe, seed and fields is used again."""
     taught, held = (
@@ -49,7 +58,8 @@ def train(data: Path, out: Path, checkpoints: Path, seed: int) -> Path:
     model = _fitted(taught, checkpoints / f"{name}.pt", seed)
     store = ModelStore(out)
     manifest: Manifest = store.draft(MODEL)
-    manifest.parts[NETWORK] = write_files(out, {f"{MODEL}/{NETWORK}.onnx": export_any_size(model, "map")})
+    network = export_any_size(_OnePicture(model), np.zeros((64, 96, 3), np.uint8))
+    manifest.parts[NETWORK] = write_files(out, {f"{MODEL}/{NETWORK}.onnx": network})
     manifest.training = asdict(_RECIPE) | {
         "seed": seed,
         "start": TRUNK,

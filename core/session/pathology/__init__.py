@@ -1,0 +1,1 @@
+"""What the window knows of tissue: the slide's map, the nuclei, and similar cases."""
