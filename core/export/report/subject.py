@@ -10,7 +10,7 @@ from itertools import groupby
 from pydicom import uid
 
 from core.annotations.markup import STROKES, Corrections, Mark
-from core.annotations.measurements import Group, Measurement, measure_all, outline_sizes
+from core.annotations.measurements import Group, Measurement, measure_all, outline_groups
 from core.annotations.rulers import Scale, caption
 from core.export.dicom.source_tags import SourceTags
 from core.export.dicom.values import tidy
@@ -220,15 +220,17 @@ class Subject:
             return list(self.additions.measured)
         if (task := self._outlining) is None:
             return []
-        sizes = outline_sizes(self._inference, task, self._scale, self._corrections)
-        title = sizes.title + f" in image {self.key_index + 1}" * (len(self.series.sources) > 1)
-        lines = [
-            f"{region or title}: "
-            + ", ".join(f"{each.title.removeprefix(region).strip().lower()} {each.text}" for each in own)
-            for region, own in groupby(sizes.measurements, _region)
-        ]
-        numbers = [Number(each.title, each.value, each.unit) for each in sizes.measurements]
-        return [Measured(title, [*lines, sizes.note] if sizes.note else lines, numbers)]
+        measured = []
+        for group in outline_groups(self._inference, task, self._scale, self._corrections):
+            title = group.title + f" in image {self.key_index + 1}" * (len(self.series.sources) > 1)
+            lines = [
+                f"{region or title}: "
+                + ", ".join(f"{each.title.removeprefix(region).strip().lower()} {each.text}" for each in own)
+                for region, own in groupby(group.measurements, _region)
+            ]
+            numbers = [Number(each.title, each.value, each.unit) for each in group.measurements]
+            measured.append(Measured(title, [*lines, group.note] if group.note else lines, numbers))
+        return measured
 
     def _references(self) -> list[Reference]:
         """None unless each picture is a whole frame of a DICOM file with valid UIDs, as a mosaic's is not."""

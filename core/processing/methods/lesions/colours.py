@@ -46,8 +46,8 @@ class Colours:
 
     @property
     def present(self) -> dict[str, float]:
-        """The shares of the colours that count."""
-        return {name: share for name, share in self.shares.items() if share >= LEAST_SHARE}
+        """The shares of the colours that count, judged in whole percent as they are shown."""
+        return {name: share for name, share in self.shares.items() if round(share, 2) >= LEAST_SHARE}
 
 
 def colours(lesion: CloseUp) -> Colours:
