@@ -35,7 +35,9 @@ def compared(qtbot, opened, prior, current):
     qtbot.keyClick(window, Key.Key_K)
     window.open_paths([str(current)])
     settle(qtbot, window)
-    next(each for each in window.shell.menus.actions if "lesion" in each.text()).trigger()
+    next(
+        each for each in window.shell.menus.actions if each.text().startswith("Compare the lesion")
+    ).trigger()
     return window, window.findChild(LesionChangeDialog)
 
 
