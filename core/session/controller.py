@@ -63,11 +63,6 @@ class Session:
         return self.main.image
 
     @property
-    def case(self) -> OpenImage | None:
-        """Being replaced by `current`."""
-        return self.main.image
-
-    @property
     def task(self) -> Task | None:
         """The task that the user chose, or None while images are recognised."""
         return self.analyzer.task

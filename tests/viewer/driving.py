@@ -15,12 +15,17 @@ def settle(qtbot, window):
         return window.navigator.settled and window.session.workers.idle and not resting
 
     qtbot.waitUntil(done, timeout=180_000)
+    _lay_out()
+
+
+def _lay_out():
+    """A widget that has just been shown has no size until the layouts around it have run."""
+    for _ in range(3):
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
 
 def click(qtbot, button):
-    """A button that has just been shown has no size until the layouts around it have run."""
-    for _ in range(3):
-        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+    _lay_out()
     assert not button.size().isEmpty()
     qtbot.mouseClick(button, Button.LeftButton)
 

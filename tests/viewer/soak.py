@@ -24,6 +24,7 @@ from core.session.controller import Session
 from core.session.lab import patterns, presets
 from core.storage.keys import Key as ImageKey
 from core.tasks import all_tasks
+from tests.core.session.running import small_film
 from tests.support import pydicom_file, save_picture, save_slices
 from tests.viewer.driving import Button, Key, Modifier, wheel
 from viewer.application import prepare
@@ -32,7 +33,7 @@ from viewer.main_window import MainWindow
 
 KEYS = [
     *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
-    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGMZ", "F2", "F3", "F4", "F6"]),
+    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGMZJUY", "F2", "F3", "F4", "F6"]),
     *(Key.Key_Space, Key.Key_Escape, Key.Key_Delete, Key.Key_Period),
 ]
 
@@ -44,9 +45,8 @@ def megabytes():
 
 def make_files(folder):
     film = pydicom_file("RG1_UNCR.dcm")
-    small = geometry.fit(read_image(film).display, 400)
     for number in range(4):
-        save_picture(folder / f"film{number}.png", small[9 * number :])
+        save_picture(folder / f"film{number}.png", small_film()[9 * number :])
     for task in all_tasks()[::2]:
         save_picture(
             folder / f"{task.name}.jpg", geometry.fit(read_image(patterns.picture_for(task)).display, 500)
@@ -160,12 +160,15 @@ class Soak:
     def verify(self):
         """Whatever is on screen belongs to the open file."""
         self.pump(0, lambda: self.window.navigator.settled)
-        if (case := self.window.session.current) is None or case.image is None:
+        if (image := self.window.session.current) is None or image.image is None:
             return
-        fresh = Inference(read_image(*case.source), self.window.session.store)
-        assert case.key == ImageKey.of(fresh.image)
-        assert all(pane.canvas.opened in (case, None) for pane in self.window.grid.panes)
-        assert set(self.window.opinions.cards) == (set() if case.blinded else set(case.asked))
+        fresh = Inference(read_image(*image.source), self.window.session.store)
+        assert image.key == ImageKey.of(fresh.image)
+        assert all(pane.canvas.opened in (image, None) for pane in self.window.grid.panes)
+        assert set(self.window.opinions.cards) == {
+            task for task, each in image.opinions.items() if each.leading
+        }
+        assert set(image.opinions) == (set() if image.blinded else set(image.asked))
         for task, card in self.window.opinions.cards.items():
             assert card.opinion.probabilities == fresh.opinion(task).probabilities
             self.checked += 1

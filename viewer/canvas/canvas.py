@@ -61,6 +61,7 @@ class Canvas(QWidget):
         other = (opened, drawn, graphics) != (self.opened, self.drawn, self._graphics)
         if other or message != self.message:
             self._stale |= other
+            self.picture = None if other else self.picture
             self.opened, self.drawn, self._graphics, self.message = opened, drawn, graphics, message
             self.update()
 

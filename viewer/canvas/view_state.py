@@ -47,7 +47,7 @@ class ViewState(QObject):
         self.image: Image | None = None
         self.cursor: Array | None = None
         self.opacity, self.overlays = OPACITY, True
-        self.tool, self.brush_pixels, self.anonymous = "", 12, False
+        self.tool, self.brush_pixels = "", 12
         self.draft: Mark | None = None
         self.replaced: Mark | None = None
         """The mark that is being drawn, and the one that it will replace."""

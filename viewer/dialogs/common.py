@@ -9,7 +9,6 @@ from PySide6.QtGui import QAction, QTextDocument
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QTextBrowser, QWidget
 
 from core.inference.store import PAGE, ModelStore
-from core.tasks.declaration import Task
 from viewer.canvas import gestures
 from viewer.widgets import theme
 
@@ -25,13 +24,13 @@ def open_page(parent: QWidget, title: str, width: int) -> QTextBrowser:
     return page
 
 
-def show_card(parent: QWidget, store: ModelStore, task: Task) -> None:
-    """Open a task's model card."""
+def show_card(parent: QWidget, store: ModelStore, name: str, title: str) -> None:
+    """Open the card of the models in the folder of this name."""
     page, file = (
-        open_page(parent, f"Model card: {task.title}", 1000),
-        store.root(task.name) / task.name / PAGE,
+        open_page(parent, f"Model card: {title}", 1000),
+        store.root(name) / name / PAGE,
     )
-    if store.card(task.name) is None or not file.exists():
+    if store.card(name) is None or not file.exists():
         page.setPlainText("These models have no card yet. `consilium evaluate` writes one.")
         return
     page.document().setBaseUrl(QUrl.fromLocalFile(str(file)))

@@ -14,9 +14,10 @@ from core.support.errors import sentence
 from core.tasks.declaration import Task
 from viewer.dialogs.common import show_card
 from viewer.panels.findings import FindingList
-from viewer.panels.task_card import TaskCard
+from viewer.panels.task_card import TaskCard, VolumeCard
 from viewer.widgets import theme
 
+_VOLUME_MODEL = "brain-volume"
 _BLIND = "The opinion is hidden until you record your own reading (F5)."
 
 
@@ -27,7 +28,9 @@ class OpinionPanel(QScrollArea):
 
     def __init__(self, opinions: Opinions, series: QWidget) -> None:
         super().__init__(widgetResizable=True)
-        self._opinions, self._shown = opinions, list[Opinion]()
+        self._opinions = opinions
+        self._shown: object = None
+        self.volume_card: VolumeCard | None = None
         self.cards: dict[Task, TaskCard] = {}
         self.caption, self.findings = theme.label(role="caption"), FindingList()
         self.headline, self.message = theme.label(role="headline"), theme.label()
@@ -70,10 +73,11 @@ class OpinionPanel(QScrollArea):
     def _refresh(self) -> None:
         image = self._opinions.image
         given = by_urgency(image.opinions.values()) if image else []
-        if given != self._shown:
-            self._shown = given
+        volume = image.overall.most_urgent if image and image.overall and image.volume_outline else None
+        if (given, volume) != self._shown:
+            self._shown = (given, volume)
             self.findings.show_lines(finding_lines(given))
-            self._make_cards(given)
+            self._make_cards([] if volume else given, volume)
         for task, card in self.cards.items():
             card.show_members(image.members_of(task) if image else ())
         headline, message = _status(image)
@@ -87,15 +91,20 @@ class OpinionPanel(QScrollArea):
         self.force.setVisible(bool(image and image.objection and not image.forced and headline))
         self._footnote.setVisible(bool(self.cards))
 
-    def _make_cards(self, opinions: list[Opinion]) -> None:
-        for card in self.cards.values():
-            card.hide()
-            card.deleteLater()
-        self.cards, store = {}, self._opinions.store
+    def _make_cards(self, opinions: list[Opinion], volume: Opinion | None) -> None:
+        for old in filter(None, (*self.cards.values(), self.volume_card)):
+            old.hide()
+            old.deleteLater()
+        self.cards, self.volume_card, store = {}, volume and VolumeCard(volume), self._opinions.store
+        if self.volume_card is not None:
+            self.volume_card.card_requested.connect(
+                partial(show_card, self, store, _VOLUME_MODEL, "Brain volume")
+            )
+            self._cards.addWidget(self.volume_card)
         for opinion in opinions:
             if (task := opinion.task) and (score := opinion.leading):
                 self.cards[task] = card = TaskCard(task, opinion, score, store)
-                card.card_requested.connect(partial(show_card, self, store, task))
+                card.card_requested.connect(partial(show_card, self, store, task.name, task.title))
                 card.heat_map_chosen.connect(self.heat_map_chosen)
                 self._cards.addWidget(card)
 

@@ -1,10 +1,10 @@
 """The details of one task's opinion: every score, what it means, and what was not assessed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QFrame, QLayout, QPushButton
 
 from core.inference import wording
 from core.inference.opinion import MemberOpinion, Opinion
@@ -35,13 +35,7 @@ class TaskCard(QFrame):
             else None
         )
         self.labels, self.failures = self._label_bars(), theme.label(role="notice")
-        details = QPushButton("Model card", flat=True)
-        details.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        details.clicked.connect(self.card_requested)
-
-        layout = theme.column(
-            theme.row(theme.label(task.title.upper(), "caption"), details), margin=8, spacing=4
-        )
+        layout = theme.column(_heading(task.title, self.card_requested.emit), margin=8, spacing=4)
         subtype = (
             opinion.subtype and f"type most like: {opinion.subtype} (of {', '.join(task.subtypes)} only)"
         )
@@ -102,3 +96,24 @@ class TaskCard(QFrame):
                 bar.setToolTip("The upright line is its threshold. Click to see its heat map.")
                 bar.clicked.connect(lambda label=label: self.heat_map_chosen.emit(f"heatmap-{label}"))
         return bars
+
+
+class VolumeCard(QFrame):
+    """What goes with a volume's opinion. Its task's figures and members are those for single slices."""
+
+    card_requested = Signal()
+
+    def __init__(self, opinion: Opinion) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        left_out = opinion.not_assessed and f"Not assessed: {opinion.not_assessed}"
+        notes = (theme.label(each, "small") for each in (*opinion.notices, left_out) if each)
+        heading = _heading("The volume as a whole", self.card_requested.emit)
+        self.setLayout(theme.column(heading, *notes, margin=8, spacing=4))
+
+
+def _heading(title: str, open_card: Callable[[], None]) -> QLayout:
+    button = QPushButton("Model card", flat=True)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    button.clicked.connect(lambda: open_card())
+    return theme.row(theme.label(title.upper(), "caption"), button)

@@ -13,7 +13,7 @@ class Banner(QFrame):
     def __init__(self, notices: Notices) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self._notices, self.say, self.failed = notices, notices.say, notices.failed
+        self._notices = notices
         self.text, self.button = theme.label(), QPushButton()
         self.button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.button.clicked.connect(lambda: notices.acknowledge())

@@ -1,10 +1,13 @@
 """The opinion panel."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 
-from core.inference.opinion import printed
+from core.analysis import Result
+from core.inference.opinion import Opinion, printed
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
 from core.io import read_image
@@ -12,8 +15,8 @@ from core.io.series import list_series
 from core.tasks import task_named
 from core.tasks.rules import Severity
 from tests.core.session.running import small_film
-from tests.support import save_picture, speckled
-from tests.viewer.driving import Button, Key, click, pixels, settle, texts
+from tests.support import save_picture, save_slices, speckled
+from tests.viewer.driving import Button, Key, Modifier, click, pixels, settle, texts
 from viewer.widgets import severity
 
 TB = task_named("chest-tb")
@@ -111,3 +114,38 @@ def test_a_series_leads_with_its_own_result_and_its_plot_jumps(opened, samples, 
     qtbot.waitUntil(plot.isVisible)
     qtbot.mouseClick(plot, Button.LeftButton, pos=QPoint(plot.width() - 9, 9))
     assert window.session.current.index == 2
+
+
+def test_blind_reading_hides_the_models_in_the_panes_the_panels_and_the_lab(opened, chest, qtbot):
+    window = opened(chest, task=task_named("chest-covid"))
+
+    def leaks():
+        found = []
+        for key, leaking in (
+            (Key.Key_F2, lambda: "score" in texts(window.opinions)),
+            (Key.Key_F2, lambda: pixels(window.grid.panes[3]) is not None),
+            (Key.Key_F2, lambda: pixels(window.grid.panes[5]) is not None),
+            (Key.Key_F3, lambda: "lung area" in window.measurements.text.toPlainText()),
+            (Key.Key_F6, lambda: window.lab.workspace.page.experiment.isVisible()),
+        ):
+            qtbot.keyClick(window, key)
+            settle(qtbot, window)
+            found.append(leaking())
+        qtbot.keyClick(window, Key.Key_F6)
+        return found
+
+    assert all(leaks())
+    qtbot.keyClick(window, Key.Key_B, Modifier.ControlModifier)
+    assert not any(leaks())
+    assert window.grid.panes[5].canvas.message == "Hidden until you record your reading."
+
+
+def test_a_volumes_opinion_has_its_own_notes_in_place_of_the_slice_models_card(opened, qtbot, tmp_path):
+    save_slices(tmp_path / "series", [1, 2])
+    window, task = opened(tmp_path / "series"), task_named("brain-tumor")
+    whole = Opinion(task, "ok", finding=task.findings[0], notices=("Tested on gliomas.",))
+    outline = SimpleNamespace(mask_of=lambda index: np.zeros((8, 8), bool), measurements=list)
+    window.session.current.unblinded.overall = Result((whole,), count=2, details=outline)
+    window.session.events.opinion_given.emit()
+    qtbot.waitUntil(lambda: "Tested on gliomas." in texts(window.opinions))
+    assert window.opinions.cards == {}
