@@ -137,8 +137,8 @@ def blanked(picture: Array, boxes: Sequence[Box], fill: object = 0) -> Array:
     """A copy in which every pixel that a box touches has one value."""
     picture, size = picture.copy(), np.array(picture.shape[:2])
     for box in boxes:
-        top, left = np.floor((box[:2] * size).round(6)).clip(0).astype(int)
-        bottom, right = np.ceil((box[2:] * size).round(6)).clip(0).astype(int)
+        top, left = np.floor(np.multiply(box[:2], size).round(6)).clip(0).astype(int)
+        bottom, right = np.ceil(np.multiply(box[2:], size).round(6)).clip(0).astype(int)
         picture[top:bottom, left:right] = fill
     return picture
 

@@ -1,14 +1,23 @@
+import io
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pydicom
 import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from core.analysis import Result
 from core.export.bundle import Exporter
 from core.export.deidentify import Deidentifier
+from core.export.dicom.values import encode
+from core.export.formats.objects import dicom_results
 from core.export.formats.pdf import pdf
 from core.export.report import Report
+from core.export.report.document import Signature
 from core.storage.records import Note, Reading
 from core.storage.reports import Addendum, Letterhead, ReportStore, Words
 from core.support.errors import UsageError
@@ -22,7 +31,7 @@ from tests.core.export.support import (
     texts_in,
     tuberculosis,
 )
-from tests.support import IDENTITY, save_dicom
+from tests.support import IDENTITY, save_dicom, stored_picture
 
 WORDS = Words("Clinic 2", "Night sweats", "A cavity.\nNo effusion.", "Active disease.", "Sputum test.")
 
@@ -56,6 +65,33 @@ def test_a_signed_report_never_changes(path, tmp_path):
             with pytest.raises(sqlite3.IntegrityError):
                 store.execute(statement)
     assert ReportStore().signed() == {later.subjects[0].analysed.keys[0].whole}
+
+
+def test_a_report_that_format_1_stored_opens_whole(tmp_path):
+    store = ReportStore(
+        shutil.copyfile(Path(__file__).parents[2] / "stored" / "reports-1.sqlite", tmp_path / "r")
+    )
+    document = Report([analysed(stored_picture(tmp_path))], store).illustrated
+    said = ("Test Ramp", "District clinic", "A cavity.", "Signed by Reader A", "Culture positive.", "0.90")
+    assert [each for each in said if each not in text_of(pdf(document))] == []
+    assert document.parts[0].outline.mask().shape == (1, 64, 64)
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(text=st.text(min_size=1))
+@example(text='#import "x" $a$ \\ ^=^= \x00\x1b\u202e' + "y" * 70)
+def test_any_typed_text_can_be_written(text, path):
+    report = report_on(path)
+    words, head = Words(*[text] * 5), Letterhead(text, text)
+    signed = {
+        "signature": Signature(text, "2026-01-02T03:04:05+01:00", "id"),
+        "addenda": [Addendum(text, text)],
+    }
+    report.document = replace(report.document, words=words, letterhead=head, **signed)
+    assert pdf(report.document).startswith(b"%PDF")
+    with pydicom.config.strict_reading():
+        for tags in dicom_results(report).values():
+            assert texts_in(pydicom.dcmread(io.BytesIO(encode(tags)))) == texts_in(tags)
 
 
 def test_nothing_is_signed_without_a_conclusion_a_name_and_the_patients_identity(path):

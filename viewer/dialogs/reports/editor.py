@@ -48,9 +48,10 @@ class ReportDialog(QDialog):
         )
         self.preview, self.draft, self._right = Preview(), QWidget(), QWidget()
         self.previewing, self.heading = (
-            QCheckBox("Show the &pages", checked=True),
+            QCheckBox("Show the &pages"),
             button("Letterhead…", self._letterhead),
         )
+        self.previewing.setChecked(True)
         self.previewing.toggled.connect(self._fold)
         self.sign = button("Sign", self._sign)
         self.outputs = {
@@ -132,15 +133,17 @@ class ReportDialog(QDialog):
         self._fill(document.words if document and drafting else Words(), facts)
         self.draft.setVisible(drafting)
         self.addendum.setVisible(bool(signed))
-        for each in (self.addendum, *self.lines.values(), *(box.text for box in self.sections.values())):
-            each.setReadOnly(not editor.writable)
+        for text in (self.addendum, *(box.text for box in self.sections.values())):
+            text.setReadOnly(not editor.writable)
+        for line in self.lines.values():
+            line.setReadOnly(not editor.writable)
         if appears:
             first.setFocus()
         verb = "Add the addendum" if signed else "Sign"
         self.sign.setText(f"{verb} as {editor.reader} (Ctrl+Return)".replace("&", "&&"))
         self.sign.setEnabled(editor.writable and (not signed or bool(self.addendum.toPlainText().strip())))
-        for each_button in (*self.outputs.values(), self.heading):
-            each_button.setEnabled(document is not None)
+        for each in (*self.outputs.values(), self.heading):
+            each.setEnabled(document is not None)
 
     def _fill(self, words: Words, facts: dict[str, str]) -> None:
         values = asdict(words)
@@ -219,11 +222,11 @@ class _SectionBox(QWidget):
     def __init__(self, editor: ReportEditor, section: Section) -> None:
         super().__init__()
         self._editor, self._section = editor, section
-        self.text = QPlainTextEdit(tabChangesFocus=True, accessibleName=section.capitalize())
+        self.text = QPlainTextEdit(tabChangesFocus=True)
+        self.text.setAccessibleName(section.capitalize())
         self.text.setMinimumHeight(44)
-        self.phrases = QPushButton(
-            "Phrases", autoDefault=False, toolTip="Insert or keep a phrase (Ctrl+Space)"
-        )
+        self.phrases = QPushButton("Phrases", autoDefault=False)
+        self.phrases.setToolTip("Insert or keep a phrase (Ctrl+Space)")
         self.phrases.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._list_phrases)

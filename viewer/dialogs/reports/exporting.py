@@ -38,13 +38,14 @@ class FormatsDialog(QDialog):
     def __init__(self, parent: QWidget, count: int, chosen: Sequence[str], anonymous: bool) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export the report" if count == 1 else f"Export {count:,} reports")
-        self.boxes = {name: QCheckBox(words, checked=name in chosen) for name, words in FORMATS.items()}
+        self.boxes = {name: QCheckBox(words) for name, words in FORMATS.items()}
         standard = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         (go := buttons.button(standard.Ok)).setText(f"{self.windowTitle()}…")
-        for box in self.boxes.values():
+        for name, box in self.boxes.items():
+            box.setChecked(name in chosen)
             box.toggled.connect(lambda: go.setEnabled(bool(self.formats)))
         note = theme.label(_HIDDEN if anonymous else _SHOWN, "notice")
         self.setLayout(theme.column(*self.boxes.values(), note, buttons, margin=14, spacing=8))

@@ -1,7 +1,7 @@
 """Set the institution, the address and the logo that head this site's reports."""
 
 from PySide6.QtCore import QBuffer, QSize, Qt
-from PySide6.QtGui import QImageReader, QPixmap
+from PySide6.QtGui import QImageReader, QImageWriter, QPixmap
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -61,7 +61,8 @@ class LetterheadDialog(QDialog):
             self.picture.setText("That file is not a picture that can be read.")
             return
         smooth = Qt.TransformationMode.SmoothTransformation
-        logo.scaled(_LOGO, Qt.AspectRatioMode.KeepAspectRatio, smooth).save(buffer := QBuffer(), "PNG")
+        small = logo.scaled(_LOGO, Qt.AspectRatioMode.KeepAspectRatio, smooth)
+        QImageWriter(buffer := QBuffer(), b"png").write(small)
         self._show(bytes(buffer.data().data()))
 
     def _show(self, logo: bytes) -> None:
