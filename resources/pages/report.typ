@@ -88,10 +88,10 @@
   let across = calc.clamp(part.pictures.len(), 3, 4)
   for row in part.pictures.chunks(across) {
     block(breakable: false, grid(columns: (1fr,) * across, gutter: 4pt, ..row.map(((name, picture)) => stack(spacing: 3pt,
-      box(width: 100%, fill: black, image(bytes(picture), width: 100%, height: 168mm / across, fit: "contain")),
+      box(width: 100%, fill: luma(246), image(bytes(picture), width: 100%, height: 168mm / across, fit: "contain")),
       small(name)))))
   }
-  for (heading, lines) in (("Measured on the models' outline", part.measurements), ("The reader's marks", part.marks)) {
+  for (heading, lines) in (("Measurements", part.measurements), ("The reader's marks", part.marks)) {
     if lines.len() > 0 { title(heading) }
     for each in lines { par(breakable(each)) }
   }
