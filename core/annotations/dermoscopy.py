@@ -25,7 +25,7 @@ _BASES: dict[Basis, str] = {
     "no scale": "A difference could be the camera's distance, because too little of the surrounding skin "
     f"matches and the photos do not both have a scale. {_SHAPE_ONLY}",
     "conflict": f"The scales contradict the surrounding skin, so check both calibrations. {_SHAPE_ONLY}",
-    "cut off": "The lesion runs off a photo, so its outlines cannot be compared.",
+    "cut off": "An outline runs off its photo, so the two cannot be compared.",
 }
 
 
@@ -104,7 +104,7 @@ class Lesion:
             figures.append(Figure("diameter", longest, "The longest diameter.", "mm"))
         notes = {
             "These describe the lesion and diagnose nothing; the model card gives each one's AUC.": True,
-            "The lesion runs off the photo, so its shape and diameter are not measured.": not lesion.whole,
+            "The outline runs off the photo, so shape and diameter are not measured.": not lesion.whole,
             "There is no diameter without a scale on the skin.": lesion.whole and not self.millimetres,
             "Only the largest piece of the outline is measured.": len(pieces) > 1,
             "The camera's colour cast is not corrected, which needs light skin around the lesion.": (

@@ -19,7 +19,6 @@ type Ink = tuple[int, int, int]
 
 # No lesion has these colours, and colour-blind readers can tell them apart.
 BLUE, YELLOW, WHITE, GREEN = (0, 150, 255), (240, 228, 66), (255, 255, 255), (0, 200, 150)
-_NOTHING, _CUT_OFF = "No lesion is outlined", "The lesion runs off the photo"
 _SUBPIXEL_BITS = 4
 
 
@@ -27,7 +26,7 @@ def asymmetry(mask: Array, photo: Array, clean: Array) -> Array:
     """The two axes, and the parts of the lesion that have no mirror image in the first."""
     picture, lesion = contrast.rgb(photo).copy(), close_up(clean, mask)
     if lesion is None or not lesion.whole:
-        return _keyed(picture, [(None, _CUT_OFF if lesion else _NOTHING)])
+        return _unmeasured(picture, mask, lesion)
     found = shape.symmetry(lesion)
     _tint(picture, _placed((lesion.cover - found.mirror(lesion.cover)).clip(0), lesion, picture), GREEN)
     _line(picture, _points(shape.border(lesion).outline, lesion, picture), BLUE, closed=True)
@@ -42,7 +41,7 @@ def border(mask: Array, photo: Array) -> Array:
     """The outline, the ellipse that it is compared with, and the longest diameter."""
     picture, lesion = contrast.rgb(photo).copy(), close_up(photo, mask)
     if lesion is None or not lesion.whole:
-        return _keyed(picture, [(None, _CUT_OFF if lesion else _NOTHING)])
+        return _unmeasured(picture, mask, lesion)
     found = shape.border(lesion)
     lengths = np.linalg.norm(found.outline[:, None] - found.outline, axis=2)
     diameter = found.outline[list(np.unravel_index(lengths.argmax(), lengths.shape))]
@@ -55,7 +54,7 @@ def colour_map(mask: Array, photo: Array, clean: Array) -> Array:
     """Each colour that is present, painted flat where it lies."""
     picture, lesion = contrast.rgb(photo).copy(), close_up(clean, mask)
     if lesion is None:
-        return _keyed(picture, [(None, _NOTHING)])
+        return _unmeasured(picture, mask, lesion)
     found = colours(lesion)
     for number, (name, ink) in enumerate(SWATCHES.items(), 1):
         if name in found.present:
@@ -84,6 +83,12 @@ def comparison(change: Change, side: int) -> tuple[Array, Array, Array]:
     return prior, current, _keyed(both, [(YELLOW, "prior"), (BLUE, "open image")])
 
 
+def _unmeasured(picture: Array, mask: Array, lesion: CloseUp | None) -> Array:
+    """The outline is still drawn, because it may have caught a sticker or the lens rim."""
+    _outline(picture, geometry.resize(mask, *picture.shape[:2]), BLUE)
+    return _keyed(picture, [(BLUE, "the outline runs off the photo" if lesion else "too little is outlined")])
+
+
 def _points(points: Array, lesion: CloseUp, picture: Array) -> Array:
     placed: Array = np.column_stack([points, np.ones(len(points))]) @ lesion.placement(picture.shape).T
     return placed
@@ -106,7 +111,7 @@ def _outline(picture: Array, mask: Array, ink: Ink) -> None:
 
 def _line(picture: Array, points: Array, ink: Ink, closed: bool = False) -> None:
     fixed = np.rint(points * 2**_SUBPIXEL_BITS).astype(np.int32)
-    width = max(1, round(max(picture.shape) / 320))
+    width = max(2, round(max(picture.shape) / 320))
     cv2.polylines(picture, [fixed], closed, ink, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
