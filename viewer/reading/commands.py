@@ -14,6 +14,7 @@ from viewer.dialogs.common import confirm
 from viewer.reading.cases import CaseCommands
 from viewer.reading.dialogs import show_trend
 from viewer.reading.form import FINDING_KEYS, ReadingPanel
+from viewer.reading.held_keys import HeldKeys
 from viewer.reading.sidebar import Sidebar
 from viewer.shell import Shell
 
@@ -76,6 +77,8 @@ class ReadingCommands(QObject):
             (listed := QAction(f"{text} (and so on to F12)", self)).setShortcut(QKeySequence(keys))
             self._shell.menus.actions.append(listed)  # for the list of keys alone
         add("Withdraw my latest reading", room.form.withdraw, "U", repeat=False)
+        findings = range(Qt.Key.Key_F7, Qt.Key.Key_F12 + 1)
+        HeldKeys(self._shell.parent, {Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_U, *findings})
         self._blind = add("Read blind", self._toggle_blind, "Ctrl+B", checkable=True)
         add(
             "Agreement…", lambda: room.tables.agreement(partial(show_agreement, self._shell.parent)), "Ctrl+K"

@@ -201,6 +201,11 @@ class Table(QTableView):
         if (self.width() >= WIDE) != self.wide:
             self._set_wide(not self.wide)
         super().resizeEvent(event)
+        for line in self._rows.lines([self._worklist.open or 0]):
+            if (
+                0 <= self.rowViewportPosition(line) < event.oldSize().height()
+            ):  # the history has taken its room
+                self.scrollTo(self._model.index(line, 0))
 
     def _set_wide(self, wide: bool) -> None:
         self.wide, header, mode = wide, self.horizontalHeader(), QHeaderView.ResizeMode

@@ -121,7 +121,8 @@ class Rows:
         dispute = "Models differ" * (Flag.MODELS_DIFFER in flags)
         dispute = READERS_DIFFER if Flag.READERS_DIFFER in flags else dispute
         about = (study.acquisition.study_description, study.site, study.items[0].series.sources[0].path)
-        tip = "\n".join(filter(None, (finding, dispute, *map(mask, about))))
+        whole = scored.result.summary if scored.result and severity else finding
+        tip = "\n".join(filter(None, (whole, dispute, *map(mask, about))))
         return Row(cells, severity, 0, opened, state, dispute, tip)
 
     def _finding(self, scored: Scored, series: int | None) -> tuple[str, Severity | None]:

@@ -85,7 +85,9 @@ def brief(result: Result) -> str:
         if any(each.question for each in result.opinions):
             return "Open it to name the organ"
         return "Unreadable" if first and first.failed else "Refused"
-    return first.headline if first.severity > Severity.HARMLESS else result.summary
+    if first.severity > Severity.HARMLESS or len(result.opinions) == 1:
+        return first.headline
+    return "Nothing flagged" if all(each.answered for each in result.opinions) else result.summary
 
 
 def tasks_of(result: Result) -> tuple[str, ...]:

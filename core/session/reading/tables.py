@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.session.controller import Session
-from core.session.reading.rows import name_of
 from core.session.reading.status import Scored, State, readings_of
 from core.session.reading.worklist import Worklist
 from core.storage.agreement import Agreement, agreements
@@ -55,7 +54,7 @@ class Tables:
                 study, opinions = scored.study, scored.result.opinions if scored.result else ()
                 entries = recorder.reading_store.entries_of(key for key, _ in study.located)
                 readings = [each for each in readings_of(study, entries) if each.by == me or not hidden]
-                name, signed = name_of(study, privacy), state is State.SIGNED
+                name, signed = privacy.mask(study.series[0].name), state is State.SIGNED
                 return Screened(
                     study.acquisition, name, readings, None if hidden else opinions, signed, study.subject
                 )

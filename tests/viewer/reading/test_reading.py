@@ -72,6 +72,17 @@ def test_a_held_key_records_nothing_more(opened, qtbot, morning):
     assert column(window, 7) == ["Read"] + ["Unread"] * 3
 
 
+def test_a_repeat_that_qt_takes_for_a_new_press_is_known_by_its_time(opened, morning):
+    window, stopped = opened(morning), []
+    for kind, time in (("KeyRelease", 500), ("ShortcutOverride", 500), ("ShortcutOverride", 560)):
+        event = QKeyEvent(QEvent.Type[kind], Key.Key_Return, Modifier.NoModifier)
+        event.setTimestamp(time)
+        event.ignore()
+        QApplication.sendEvent(window.windowHandle(), event)
+        stopped.append(event.isAccepted())
+    assert stopped[1:] == [True, False]
+
+
 @pytest.mark.parametrize(("answer", "state"), [("No", "Unread"), ("Yes", "Read")])
 def test_images_not_yet_shown_are_asked_about(answer, state, opened, qtbot, tmp_path, monkeypatch):
     save_slices(tmp_path / "mr", [1, 2, 3])

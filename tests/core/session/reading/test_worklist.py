@@ -208,7 +208,7 @@ def test_two_windows_share_the_list_and_keep_their_own_tasks(start, morning):
     for room in (one, other, one):
         look(room)
     assert column(one) == column(other) == [*NAMES, "New Ned"]
-    assert ["No sign." in column(room, "finding")[0] for room in (one, other)] == [True, False]
+    assert ["Nothing flagged" in column(room, "finding")[0] for room in (one, other)] == [True, False]
 
 
 def test_a_path_that_does_not_exist_is_explained_and_does_not_stay(start, tmp_path):
