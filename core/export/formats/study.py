@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -81,7 +82,7 @@ class Setting:
             SoftwareVersions=document.release,
             InstitutionName=line(document.institution, 64) or None,
         )
-        tags.update(self.study)
+        tags.update(deepcopy(self.study))  # a name keeps the bytes of its first encoding, in any object
         tags.update(self.named(sop_class, role))
         return tags
 

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pypdfium2
@@ -52,6 +53,14 @@ def text_of(source):
 
 def texts_in(tags):
     return " ".join(" ".join(str(each.value).split()) for each in tags.iterall() if each.VR in ("UT", "LT"))
+
+
+@contextmanager
+def read_segmentation(path):
+    """highdicom leaves its database of the frames open, and Python would warn in a later test."""
+    segmentation = pytest.importorskip("highdicom").seg.segread(path)
+    with closing(segmentation._db_con):
+        yield segmentation
 
 
 def faults(*paths, tool="dciodvfy"):

@@ -21,6 +21,7 @@ from tests.core.export.support import (
     analysed,
     faults,
     needs_dicom3tools,
+    read_segmentation,
     record,
     tuberculosis,
 )
@@ -137,7 +138,6 @@ def test_unattended_results_are_unverified_and_name_what_they_replace(tmp_path):
 @needs_dicom3tools
 @pytest.mark.parametrize(("kind", "hidden"), [("DICOM", False), ("DICOM", True), ("NIfTI", False)])
 def test_a_volumes_mask_lies_where_its_voxels_do(kind, hidden, tmp_path, monkeypatch):
-    highdicom = pytest.importorskip("highdicom")
     if kind == "DICOM":
         paths = save_slices(tmp_path / "mr", [12, 4, 8], SOPClassUID=uid.MRImageStorage, **PLACED)
     else:
@@ -149,7 +149,8 @@ def test_a_volumes_mask_lies_where_its_voxels_do(kind, hidden, tmp_path, monkeyp
     monkeypatch.setattr(subject, "_SOURCES", [lambda _: Additions(mask=mask, legend="tumour")])
     volume = analysed(*paths, result=Result((tuberculosis(0.9),), count=3))
     files = write(tmp_path, volume, deidentifier=Deidentifier() if hidden else None)
-    read = highdicom.seg.segread(files[1]).get_volume(combine_segments=True)
+    with read_segmentation(files[1]) as segmentation:
+        read = segmentation.get_volume(combine_segments=True)
     expected = read_volume(volume.series).affine @ [2, 1, 5, 1]
     assert read.map_indices_to_reference(np.argwhere(read.array))[0] == pytest.approx(expected[:3])
     assert faults(*files) == []

@@ -19,7 +19,17 @@ from core.io import find_images, read_image
 from core.processing.methods import geometry
 from core.storage.records import Assignment, Note, Reading
 from core.support.errors import UsageError
-from tests.core.export.support import RAMP, STORE, analysed, pages_of, record, text_of, texts_in, tuberculosis
+from tests.core.export.support import (
+    RAMP,
+    STORE,
+    analysed,
+    pages_of,
+    read_segmentation,
+    record,
+    text_of,
+    texts_in,
+    tuberculosis,
+)
 from tests.stand_ins import SIGNS, SKIN
 from tests.support import IDENTITY, pydicom_file, save_dicom, save_picture, save_slices
 
@@ -56,9 +66,9 @@ def test_every_format_of_a_film_says_what_analyze_says(cli, film, tmp_path, stor
     assert list(find_images([str(out)])) == []
 
     highdicom = pytest.importorskip("highdicom")
-    outline = highdicom.seg.segread(out / "a.seg.dcm")
     uid = pydicom.dcmread(path).SOPInstanceUID
-    assert np.array_equal(outline.get_pixels_by_source_instance([uid])[0, ..., 0] > 0, mask)
+    with read_segmentation(out / "a.seg.dcm") as outline:
+        assert np.array_equal(outline.get_pixels_by_source_instance([uid])[0, ..., 0] > 0, mask)
     assert outline.get_segment_description(1).segmented_property_type == pydicom.sr.codes.SCT.Lung
     groups = highdicom.sr.srread(out / "a.sr.dcm").content.get_image_measurement_groups()
     numbers = {each.name.meaning: each.value for group in groups for each in group.get_measurements()}
