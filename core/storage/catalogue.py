@@ -205,7 +205,7 @@ class Catalogue:
         return self._tidy(studies)
 
     @_transaction
-    def learn(self, item: int, **known: Any) -> list[int]:
+    def learn(self, item: int, /, **known: Any) -> list[int]:
         """Replace fields of a series' `Known`, but add to its keys and answers. Gives the studies touched."""
         query = "SELECT study, series, known FROM series WHERE id = ?"
         if (row := self.connection.execute(query, [item]).fetchone()) is None:

@@ -169,7 +169,8 @@ def merge(store: sqlite3.Connection, image: str, new: State) -> None:
 def remember_deletion(store: sqlite3.Connection, image: str) -> None:
     """Keep the time, and hashes by which an image's parts are known if an old case file brings them back."""
     state, time = load(store, image), now("microseconds")
-    parts = [_IMAGE, *(each.id for each in (*state.readings, *state.notes, *state.marks))]
+    held: list[Reading | Note | MarkState] = [*state.readings, *state.notes, *state.marks]
+    parts = [_IMAGE, *(each.id for each in held)]
     store.executemany("REPLACE INTO deleted VALUES (?, ?)", [(_hash(image, part), time) for part in parts])
 
 

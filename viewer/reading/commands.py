@@ -97,21 +97,21 @@ class ReadingCommands(QObject):
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         table.customContextMenuRequested.connect(self._pop_up)
 
-    def _finding(self, number: int) -> Callable[[], None] | None:
+    def _finding(self, number: int, untick: bool) -> Callable[[], None] | None:
         choices = (each for question in self._sheet().questions for each in question.choices)
         choice = next((each for each in choices if each.number == number), None)
         if choice is None or not self._images.isVisible():
             self._room.session.notices.hint("Nothing was recorded: that key has no finding here.")
             return None
-        return partial(self._room.form.choose, choice.task, choice.code)
+        return partial(self._room.form.choose, choice.task, choice.code, untick)
 
     def _record_finding(self, number: int) -> None:
-        if record := self._finding(number):
+        if record := self._finding(number, untick=True):
             record()
 
     def _record_and_finish(self, number: int) -> None:
-        if record := self._finding(number):
-            self.finish(partial(record, untick=False))
+        if record := self._finding(number, untick=False):
+            self.finish(record)
 
     def _toggle_blind(self) -> None:
         recorder = self._room.session.recorder

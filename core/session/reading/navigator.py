@@ -273,13 +273,17 @@ class Navigator:
             self._show_disagreement(self._worklist.catalogue.holding(paths))
             self._end()
 
+        def ended(error: Exception | None) -> None:
+            if error is not None:
+                self._refused("", error)
+
         paths = [source.path for _, source in received.images]
         if received.missing:
             names = self._session.privacy.mask(f": {', '.join(received.missing)}")
             self._session.notices.say(
                 f"Slides of this case travel apart{names}. Open them, and they join it with their marks."
             )
-        self._intake.add_received(received.images, found, lambda error: error and self._refused("", error))
+        self._intake.add_received(received.images, found, ended)
 
     def _show_disagreement(self, ids: Sequence[int]) -> None:
         """Open a received case where readers differ, if that may be seen, or else at its first image."""

@@ -68,7 +68,7 @@ class Scoring:
     def glance(self, pictures: Sequence[tuple[Item, Source]], done: Callable[[list[Result]], None]) -> None:
         """Score some pictures now, even while paused, and keep their keys."""
 
-        def work(subjects: list[Subject]) -> list[Result]:
+        def work(subjects: Sequence[Subject]) -> list[Result]:
             results = [
                 self._of_picture(*each, subject) for each, subject in zip(pictures, subjects, strict=True)
             ]
@@ -94,7 +94,7 @@ class Scoring:
         if self.paused or worklist.stamp.cancelled or sum(self._running.values()) >= _AT_ONCE:
             return
         due = worklist.next_where(lambda status: status["flags"] & wanted == Flag.CHECKED, everywhere=True)
-        first = [worklist.open] if worklist.open in due else []
+        first = due[due == worklist.open][:1].tolist()
         for name in dict.fromkeys([*first, *due[: 2 * _AT_ONCE].tolist()]):
             if name in self._running or (scored := worklist.scored(name)) is None:
                 continue

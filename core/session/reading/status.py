@@ -149,6 +149,8 @@ def agrees(reading: Reading, opinion: Opinion | None) -> bool | None:
     """Whether a reading names the models' finding; None if the two cannot be compared, as with free text."""
     if opinion is None or opinion.finding is None or not opinion.answered:
         return None
+    if reading.findings and set(reading.findings).isdisjoint(opinion.probabilities or ()):
+        return None  # the models did not look for these
     if is_coded(opinion.task, reading):
         shared = not reading.findings or not set(reading.findings).isdisjoint(opinion.flagged)
         return reading.diagnosis == opinion.finding.name and shared

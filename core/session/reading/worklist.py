@@ -267,8 +267,8 @@ class Worklist:
                 if (case, position, subject) != (known.case, known.position, known.subject):
                     refiled += self.catalogue.learn(item.id, case=case, position=position, subject=subject)
             if refiled:
-                studies, entries, more = self._read(list(dict.fromkeys([*ids, *refiled])))
-                return studies, entries, refiled + more
+                studies, found, more = self._read(list(dict.fromkeys([*ids, *refiled])))
+                return studies, found, refiled + more
             return studies, entries, []
         return studies, {}, refiled
 

@@ -172,7 +172,7 @@ def _question(
     result = context.scored.result if context.joint else Result(tuple(context.image.opinions.values()))
     if own and not hidden and (opinion := opinion_on(name, result)):
         agreed = agrees(own, opinion)
-        verb = {True: "agree", False: "differ", None: "are compared only with codes"}[agreed]
+        verb = {True: "agree", False: "differ", None: "cannot be compared with this"}[agreed]
         remarks.append(Remark(f"The models {verb}. {opinion.headline}", agreed is False))
     history = [
         f"{privacy.mask(when(each.time))}  {each.by}{', blind' * each.blind}"

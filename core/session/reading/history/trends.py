@@ -52,7 +52,7 @@ class Trends:
         self._session, self._worklist, self._navigator = session, worklist, navigator
         self._history, self._scoring = history, scoring
 
-    def ask(self, done: Callable[[Trend], None]) -> None:
+    def ask(self, done: Callable[[Trend], object]) -> None:
         """Work out the open patient's table. While the open study is blinded, no model's figure is in it."""
         session, study, item = self._session, self._navigator.study, self._navigator.item
         if study is None or item is None or not (earlier := self._history.earlier[: _MOST_DATES - 1]):

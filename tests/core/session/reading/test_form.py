@@ -85,7 +85,7 @@ def test_free_text_alone_is_never_a_disagreement_and_joins_a_later_code(start, m
     room = start(morning / "b")
     do(room, lambda: room.form.draft(TB, "Active  pulmonary TB"), room.form.commit)
     assert (shown(room).questions[0].remarks, room.rows[0].dispute) == (
-        [("The models are compared only with codes. Abnormal, could be tuberculosis", False)],
+        [("The models cannot be compared with this. Abnormal, could be tuberculosis", False)],
         "",
     )
     do(room, lambda: room.form.choose(TB, "tuberculosis"))
