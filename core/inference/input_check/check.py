@@ -137,8 +137,8 @@ class InputCheck:
     def _framing(self, kind: Kind) -> tuple[str | None, str | None]:
         def judge() -> tuple[str | None, str | None]:
             assert kind.scores is not None
-            contact = framing.border_contact(self._stages[kind.scores])
-            return framing.judge(self._store.arrays(NAME, "framing"), self.description(kind), contact)
+            layout = framing.lung_layout(self._stages[kind.scores])
+            return framing.judge(self._store.arrays(NAME, "framing"), self.description(kind), layout)
 
         return self._once.get("framing", judge)
 

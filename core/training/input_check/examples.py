@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.random import Generator
 
-from core.inference.input_check.framing import border_contact
+from core.inference.input_check.framing import lung_layout
 from core.inference.input_check.model import FOREIGN
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
@@ -33,12 +33,12 @@ FILM = "chest-tb"
 
 
 class Example(NamedTuple):
-    """`variant` is `plain`, `varied`, `grey`, or a film's fault. Only a film has a `contact`."""
+    """`variant` is `plain`, `varied`, `grey`, `hidden`, or a film's fault. Only a film has a `layout`."""
 
     item: Item
     variant: str
     description: Array
-    contact: Array
+    layout: Array
 
 
 def measured(
@@ -54,8 +54,8 @@ def measured(
         for variant, image in _variants(item, store, rng) if varied else [("plain", item.image())]:
             inference = Inference(image, store)
             description = inference.input_check.described(image.is_colour and item.kind != FILM)
-            contact = border_contact(_lung_scores(inference)).tolist() if item.kind == FILM else []
-            rows.append((variant, description.astype(np.float16).tobytes(), contact))
+            layout = lung_layout(_lung_scores(inference)).tolist() if item.kind == FILM else []
+            rows.append((variant, description.astype(np.float16).tobytes(), layout))
         return rows
 
     new = [item for item in items if item.seed not in kept]
@@ -65,9 +65,9 @@ def measured(
         with replacing(path) as temporary:
             temporary.write_bytes(msgspec.msgpack.encode(kept))
     return [
-        Example(item, variant, np.frombuffer(description, np.float16).astype(np.float32), np.array(contact))
+        Example(item, variant, np.frombuffer(description, np.float16).astype(np.float32), np.array(layout))
         for item in items
-        for variant, description, contact in kept[item.seed]
+        for variant, description, layout in kept[item.seed]
     ]
 
 
@@ -113,7 +113,9 @@ def _variants(item: Item, store: ModelStore, rng: Generator) -> Iterator[tuple[s
 
 def _of_film(film: Array, store: ModelStore, rng: Generator) -> Iterator[tuple[str, Array]]:
     lungs = lungs_of(film, store)
-    if rng.random() < 0.25:
+    if rng.random() < 0.5:
+        yield "hidden", whited_out(film, lungs, rng)
+    if rng.random() < 0.15:
         film = whited_out(film, lungs, rng)
     if rng.random() < 0.3:  # collimated close to the lungs, which is no fault
         tight = geometry.mask_box(lungs, margin=rng.uniform(0.02, 0.08))
@@ -125,13 +127,13 @@ def _of_film(film: Array, store: ModelStore, rng: Generator) -> Iterator[tuple[s
         )
     else:
         yield "varied", vary(film, None, _FILM, rng)[0]
-    choice = rng.random()
-    if choice < 0.12:
+    if (choice := rng.random()) < 0.08:
         yield "negative", 255 - film
-    elif choice < 0.3:
+    elif choice < 0.22:
         yield "turned", np.rot90(film, int(rng.integers(1, 4))).copy()
-    else:
-        yield "partial", partial_film(film, lungs, rng, halved=choice < 0.55)
+    if rng.random() < 0.6:
+        yield "half", partial_film(film, lungs, rng, halved=True)
+    yield "cut", partial_film(film, lungs, rng, halved=False)
 
 
 def whited_out(film: Array, lungs: Array, rng: Generator) -> Array:

@@ -12,7 +12,8 @@ from core.inference.input_check.model import FOREIGN, as_references, distance
 from core.support.types import Array
 from core.training.input_check.examples import FILM, Example
 
-_PROPER = ("plain", "varied")
+_PROPER = ("plain", "varied", "hidden")
+_FAULTS = {"half": "partial", "cut": "partial"}
 _COMPONENTS, _TYPICAL_COMPONENT = 192, 20
 _REFERENCES, _FOREIGN_REFERENCES = 700, 40
 _ACCEPTED = 0.995
@@ -20,8 +21,8 @@ _KIND_PENALTY, _FRAMING_PENALTY = 10, 20
 _DEMANDS, _BRAIN_DEMANDS = (2, 35), (3, 20)
 """Log odds at a kind's limit, and their fall for each unit of remoteness. Brain MR varies so much that any
 other cross-section lies near it, so it asks for more."""
-_CONTACT_WEIGHT = 10
-"""Puts the four measures of border contact on the scale of the leading components."""
+_EDGE_WEIGHT, _GRID_WEIGHT = 10, 3
+"""These put a lung layout's four edges and its grid on the scale of the leading components."""
 
 
 def fit_limits(train: Sequence[Example], validation: Sequence[Example], seed: int) -> dict[str, float]:
@@ -55,8 +56,13 @@ def fit_kinds(examples: Sequence[Example], limits: dict[str, float], seed: int) 
 def fit_framing(examples: Sequence[Example], seed: int) -> dict[str, Array]:
     """The classifier of a film's faults."""
     films = [each for each in examples if each.item.kind == FILM]
-    labels = np.array([0 if each.variant in _PROPER else STATES.index(each.variant) for each in films])
-    return _linear(films, labels, _FRAMING_PENALTY, seed, np.sqrt([each.contact for each in films]))
+    labels = np.array(
+        [
+            0 if each.variant in _PROPER else STATES.index(_FAULTS.get(each.variant, each.variant))
+            for each in films
+        ]
+    )
+    return _linear(films, labels, _FRAMING_PENALTY, seed, np.array([each.layout for each in films]))
 
 
 def _kinds(examples: Sequence[Example]) -> list[str]:
@@ -72,21 +78,22 @@ def _references(examples: Sequence[Example], kind: str, seed: int) -> Array:
 
 
 def _linear(
-    examples: Sequence[Example], labels: Array, penalty: float, seed: int, contact: Array | None = None
+    examples: Sequence[Example], labels: Array, penalty: float, seed: int, layout: Array | None = None
 ) -> dict[str, Array]:
     """Logistic regression on half-whitened components, as weights on the descriptions themselves."""
     descriptions = np.array([each.description for each in examples])
     pca = PCA(min(_COMPONENTS, len(examples)), random_state=seed).fit(descriptions)
     spread = np.sqrt(pca.explained_variance_)
     projection = pca.components_ / np.sqrt(spread * spread[_TYPICAL_COMPONENT])[:, None]
-    extra = np.empty((len(examples), 0)) if contact is None else _CONTACT_WEIGHT * contact
+    extra = np.empty((len(examples), 0)) if layout is None else layout
+    scale = np.where(np.arange(extra.shape[1]) < 4, _EDGE_WEIGHT, _GRID_WEIGHT)
     fitted = LogisticRegression(
-        alpha=penalty, max_iter=500, class_weight="balanced" if contact is None else None
+        alpha=penalty, max_iter=500, class_weight="balanced" if layout is None else None
     )
-    fitted.fit(np.hstack([(descriptions - pca.mean_) @ projection.T, extra]), labels)
-    on_components, on_contact = np.hsplit(fitted.coef_, [len(projection)])
+    fitted.fit(np.hstack([(descriptions - pca.mean_) @ projection.T, scale * extra]), labels)
+    on_components, on_layout = np.hsplit(fitted.coef_, [len(projection)])
     weights = on_components @ projection
     return {
-        "weights": np.hstack([weights, _CONTACT_WEIGHT * on_contact]).astype(np.float32),
+        "weights": np.hstack([weights, scale * on_layout]).astype(np.float32),
         "bias": (fitted.intercept_ - weights @ pca.mean_).astype(np.float32),
     }
