@@ -1,5 +1,6 @@
 """Stand-ins for the models, for tests of the list and the form: a picture's first pixel is its score."""
 
+import copy
 import itertools
 from collections import Counter
 from dataclasses import replace
@@ -49,7 +50,9 @@ def stand_in_for_models(monkeypatch):
     def manifest(self, name, real=ModelStore.manifest):
         lent = name == SIGNS.name
         return (
-            replace(real(self, TB.name), thresholds=dict.fromkeys(_SIGNS, 0.5)) if lent else real(self, name)
+            copy.replace(real(self, TB.name), thresholds=dict.fromkeys(_SIGNS, 0.5))
+            if lent
+            else real(self, name)
         )
 
     monkeypatch.setattr(ModelStore, "manifest", manifest)

@@ -55,13 +55,15 @@ class Inference:
     def outputs(self, task: Task, member: Member) -> dict[str, Array]:
         """A member's raw logits, and its map if it has one."""
         if isinstance(member, Head):
-            return heads.select(member, self.outputs(task_named(task.kind.home), member.trunk))
+            # Tasks that list the same trunk get the same session, and so share its one pass.
+            trunk = self.store.network(task.name, member.trunk.name)
+            return heads.select(member, self._once.get(trunk, lambda: trunk.run(self.stages[member.input])))
         return self._once.get(member, lambda: self.run(task, member, self.stages[member.input]))
 
     def run(self, task: Task, member: Member, model_input: Array) -> dict[str, Array]:
         """A member's outputs for any input of its usual form. Nothing is kept."""
         if isinstance(member, Head):
-            return heads.select(member, self.run(task_named(task.kind.home), member.trunk, model_input))
+            return heads.select(member, self.run(task, member.trunk, model_input))
         if isinstance(member, Network):
             return self.store.network(task.name, member.name).run(model_input)
         weights = self.store.arrays(task.name, member.name)
@@ -86,8 +88,10 @@ class Inference:
             return MemberOpinion(member, in_ensemble, None, describe(error))
         return MemberOpinion(member, in_ensemble, self._assessed(task, probabilities))
 
-    def opinion(self, task: Task, all_models: bool = False) -> Opinion:
-        """The ensemble's answer, whether or not the image is of the task's kind."""
+    def opinion(
+        self, task: Task, all_models: bool = False, thresholds: Mapping[str, float] | None = None
+    ) -> Opinion:
+        """The ensemble's answer for an image of any kind, by default at the thresholds in force."""
         asked = task.members if all_models else self.ensemble(task)
         members = tuple(self.member_opinion(task, member) for member in asked)
         voters = [each for each in members if each.in_ensemble]
@@ -99,7 +103,7 @@ class Inference:
         ]
         if not votes:
             return Opinion(task, "error", failure, members=members)
-        thresholds = thresholds_in_force(self.store, task)
+        thresholds = thresholds or thresholds_in_force(self.store, task)
         verdict = task.rule.decide(thresholds, self.store.manifest(task.name).confident_from, votes)
         doubt = f"incomplete ensemble: {failure}" if failure else verdict.doubt
         opinion = Opinion(

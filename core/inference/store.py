@@ -65,6 +65,11 @@ class ModelStore:
 
         return self._once.get(hashes, load)
 
+    def files(self, task: str, name: str) -> dict[str, bytes]:
+        """The content of a part's files, by their paths in the models folder."""
+        self._verified(task, name)
+        return {file: (self.root(task) / file).read_bytes() for file in self.manifest(task).parts[name]}
+
     def card(self, task: str) -> dict[str, Any] | None:
         """A task's measured figures, unless there are none for exactly these models."""
 

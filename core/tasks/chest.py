@@ -1,4 +1,4 @@
-"""Frontal chest films: what the tuberculosis and the opacity tasks share."""
+"""Frontal chest films: what the three chest tasks share."""
 
 from dataclasses import replace
 
@@ -56,14 +56,6 @@ def lungs_only(crop: Step) -> Step:
     )
 
 
-def _check_lungs(scores: Array) -> str | None:
-    """A frontal film shows lung on both sides of a gap; a lateral film shows one mass."""
-    lungs = regions.largest(scores > 0, 2, least_share=0.05)
-    if lungs.mean() < 0.05 or cv2.connectedComponents(lungs.astype(np.uint8))[0] < 3:
-        return "two lung fields cannot be found side by side, as on a lateral film"
-    return None
-
-
 CHEST_FILM = Kind(
     title="frontal chest film",
     home="chest-tb",
@@ -77,16 +69,4 @@ CHEST_FILM = Kind(
     modalities=("CR", "DX", "RG"),
     foreign_tags=("LL", "RL", "LAT", "LATERAL", "RLD", "LLD", "RLO", "LLO"),
     upright=True,
-    check=_check_lungs,
-    summaries={
-        ("normal", "normal"): "Neither signs of tuberculosis nor lung opacity were seen.",
-        (
-            "tuberculosis",
-            "opacity",
-        ): "The lungs show opacity. Tuberculosis is one of several possible causes.",
-        ("tuberculosis", "normal"): "The film looks abnormal in a way that could be tuberculosis, "
-        "without the opacity of a pneumonia.",
-        ("normal", "opacity"): "The lungs show opacity that does not resemble tuberculosis. "
-        "That does not rule it out.",
-    },
 )

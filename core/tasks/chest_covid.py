@@ -9,7 +9,8 @@ from core.processing.steps import Step
 from core.processing.steps.common import CLAHE, GREY, fitted
 from core.support.types import Array
 from core.tasks.chest import CHEST_FILM, LUNG_FIELDS, SMALL, VARIATION, lung_crop
-from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
+from core.tasks.chest_trunk import TRUNK, centred
+from core.tasks.declaration import Alarm, Finding, Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
 
 _TEMPLATE = fitted("chest-covid", "template")
@@ -43,6 +44,8 @@ TASK = Task(
     ),
     alarms=(Alarm("opacity", ("covid-19", "pneumonia")),),
     members=(
+        Head("dinov2", "DINOv2", TRUNK, (None, "covid-19", "pneumonia")),
+        Head("dinov2-centred", "DINOv2 centred", TRUNK, (None, *centred("covid-19", "pneumonia"))),
         Network(
             "efficientnet",
             "EfficientNet",
@@ -66,6 +69,7 @@ TASK = Task(
             published=True,
         ),
     ),
+    located=("covid-19",),
     views=(STANDARDISED, LUNG_FIELDS),
     fitted={"template": (SMALL, _fit_template)},
     # Without these, every film from a second hospital would be a COVID-19 film.
@@ -92,10 +96,11 @@ TASK = Task(
     ),
     data="The COVID-19 Radiography Database (Chowdhury et al. 2020; Rahman et al. 2020), COVID-QU-Ex "
     "(Tahir et al. 2021), NIH ChestX-ray14 (Wang et al. 2017) and the normal training films of `chest-tb`. "
+    "The DINOv2 heads also learned from the films of the other chest tasks, children's among them. "
     "Outside films: Cohen et al. 2020 and the COVID-Net team's Actualmed and Figure 1 sets. "
     "All are offered for research; several are non-commercial, and their formal licences are unverified.",
     caveat="The split between COVID-19 and other pneumonia mostly reflects the hospital, not the cause.",
-    not_assessed="The cause of an opacity; other chest disease, such as cancer, pneumothorax or fractures.",
+    not_assessed="The cause of an opacity.",
     known_failures=(
         "Every COVID-19 training film comes from one collection, so the three-way split learns the hospital.",
         "The COVID-19 label describes the patient; some of those films look normal.",

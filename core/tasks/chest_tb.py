@@ -5,7 +5,8 @@ from dataclasses import replace
 from core.processing.steps import Step
 from core.processing.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
 from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop, lungs_only
-from core.tasks.declaration import Alarm, Finding, Network, Paper, Task
+from core.tasks.chest_trunk import TRUNK, centred
+from core.tasks.declaration import Alarm, Finding, Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
 
 ENHANCED = CLAHE.on(resized(FRAME, 250, 250))
@@ -46,6 +47,8 @@ TASK = Task(
     ),
     alarms=(Alarm("tuberculosis", ("tuberculosis",)),),
     members=(
+        Head("dinov2", "DINOv2", TRUNK, (None, *centred("tuberculosis-sites"))),
+        Head("dinov2-look-alikes", "DINOv2 look-alikes", TRUNK, (None, *centred("tuberculosis-look-alikes"))),
         _EFFICIENTNET,
         _MOBILENET,
         _published("vgg16-enhanced", "VGG16 enhanced", ENHANCED, _VGG),
@@ -53,7 +56,9 @@ TASK = Task(
         _published("inception-enhanced", "Inception enhanced", ENHANCED, _INCEPTION),
         _published("inception-edge", "Inception edge", EDGE, _INCEPTION),
     ),
-    budget_ms=20,
+    youngest=15,
+    located=("tuberculosis",),
+    normals_passed=0.81,
     views=(LUNG_FIELDS,),
     outside="chest-covid",
     baselines=tuple(
@@ -79,13 +84,14 @@ TASK = Task(
     ),
     data="The Montgomery and Shenzhen sets of the US National Library of Medicine (Jaeger et al. 2014), "
     "published for research, with lung masks by Candemir et al. 2014 and Stirenko et al. 2018 "
-    "(the latter reported as CC BY-NC-SA 4.0).",
-    not_assessed="Other chest disease, such as cancer, pneumothorax, heart failure or fractures; "
-    "whether tuberculosis is active.",
+    "(the latter reported as CC BY-NC-SA 4.0). The DINOv2 heads also learned from the films of the other "
+    "chest tasks. Outside cases: the Qatar and Dhaka set (Rahman et al. 2020), whose terms are unverified.",
+    not_assessed="Whether tuberculosis is active, or another disease explains the film.",
     known_failures=(
-        "The models saw only healthy and tuberculous chests, so any other disease may be flagged.",
+        "No model was taught to tell tuberculosis from other disease, so any other disease may be flagged.",
         "Old, inactive disease counts as tuberculosis.",
-        "Many normal films from other hospitals are flagged; see the table of other hospitals.",
+        "The share of normal films that are flagged differs between hospitals, so a site should set its own "
+        "threshold. The outside cases come from hospitals that gave no normal films.",
         "Both sites took upright films, mostly of adults. Bedside films and small children are outside them.",
     ),
 )

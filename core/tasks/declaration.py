@@ -43,7 +43,7 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """A member that reads some outputs of its kind's trunk.
+    """A member that reads some outputs of a trunk that several tasks share.
 
     `outputs` names one for each of the task's labels. None is the reference class, whose logit is 0.
     """
@@ -112,8 +112,6 @@ class Kind:
         The default segmentation; its look names what it outlines.
     scores, segmenter
         The supplied logits of a learned segmentation, and the network that gives them.
-    trunk
-        The network whose outputs the heads of all its tasks read. Its file lies in the home folder.
     unoutlined
         Labels whose images have nothing to outline.
     modalities
@@ -122,14 +120,10 @@ class Kind:
         Values of DICOM's View Position or Body Part Examined that rule an image out.
     upright
         Whether the models expect one orientation and one polarity.
-    check
-        A further test of the outline scores, which gives a reason to refuse or None.
     stacked, field
         Whether such images come as a series of slices, and how they are cut from a slide.
     examples
         The learned task whose own images widen what the recogniser accepts.
-    summaries
-        One sentence for each combination of its tasks' findings, if it has several tasks.
     """
 
     title: str
@@ -139,16 +133,13 @@ class Kind:
     mask: Step
     scores: Step | None = None
     segmenter: Network | None = None
-    trunk: Network | None = None
     unoutlined: tuple[str, ...] = ()
     modalities: tuple[str, ...] = ()
     foreign_tags: tuple[str, ...] = ()
     upright: bool = False
-    check: Callable[[Array], str | None] | None = None
     stacked: bool = False
     field: Field | None = None
     examples: str | None = None
-    summaries: Mapping[tuple[str, ...], str] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,8 +168,9 @@ class Task:
         The age in years under which the task gives no opinion.
     located
         The labels whose place in the lungs is put into words.
-    budget_ms
-        The time on one core that the default ensemble may take for an image.
+    normals_passed
+        The share of each source's held-out normal images that a threshold must pass. Without it, a
+        threshold is set by sensitivity.
     fitted
         Arrays to fit before the members: each name's source step, and the function that
         takes its results on the training images.
@@ -207,7 +199,7 @@ class Task:
     decision: type[Rule] = OneOf
     youngest: int | None = None
     located: tuple[str, ...] = ()
-    budget_ms: float = float("inf")
+    normals_passed: float | None = None
     caveat: str | None = None
     assumption: str | None = None
     confirmation: str | None = None

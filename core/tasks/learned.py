@@ -135,7 +135,7 @@ def declare(name: str, like: Task, description: Description) -> Task:
     return Task(
         name=name,
         title=f"{name} (learned)",
-        kind=replace(kind, examples=name, stacked=False, field=field, summaries={}),
+        kind=replace(kind, examples=name, stacked=False, field=field),
         labels={label: label[:1].upper() + label[1:] for label in labels},
         findings=tuple(
             Finding(label, f"Most like: {label}", (label,), None if serious is None else label in serious)

@@ -1,7 +1,7 @@
 """How a model is trained, as plain values, so that tasks can say it without importing torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -66,8 +66,9 @@ class Recipe:
     shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
     little less exactly. `smallest` is the share of their size at which training pictures start; they
     grow to full size by the end. That saves time, but costs accuracy where fine texture decides, as in
-    dermoscopy and histology. Each block of a transformer learns at `layer_decay` times the rate of the
-    next. `questions` are what a trunk that several tasks share is taught.
+    dermoscopy and histology. `questions` are what the heads of a shared trunk are taught. That trunk is
+    frozen, and describes each image once for each of its varied `copies`, which are keyed like a
+    question's targets.
     """
 
     architecture: str
@@ -78,24 +79,13 @@ class Recipe:
     flips: Literal[1, 2, 4] = 1
     integer: bool = False
     smallest: float = 1.0
-    layer_decay: float = 1.0
     questions: tuple[Question, ...] = ()
+    copies: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def outputs(self) -> tuple[str, ...]:
         """The names of a shared trunk's logits, in order."""
         return tuple(name for question in self.questions for name in question.outputs)
-
-
-@dataclass(frozen=True)
-class Folds:
-    """Cross-validation over the train and val splits together, which are cut into `count` parts by group.
-
-    The first `scored` parts are each held out in turn. The shipped network is then fitted to all parts.
-    """
-
-    count: int
-    scored: int
 
 
 @dataclass(frozen=True)

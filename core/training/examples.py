@@ -1,7 +1,7 @@
 """An endless, seeded stream of varied training examples for one network."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -12,11 +12,12 @@ from core.processing.steps import Stages, Step, Supplied
 from core.processing.steps.common import ORIGINAL
 from core.support.types import Array
 from core.tasks.declaration import Network, Task
-from core.tasks.recipe import Question
+from core.tasks.recipe import Question, Recipe
 from core.training.augment import vary
 from core.training.dataset import Sample
 
 UNKNOWN = -1
+ANY = "any"
 MAP_SIDE = 56
 """A classifier's mask only steers its pooling, so it can be coarse."""
 
@@ -106,23 +107,23 @@ class Examples:
 
 
 class TrunkExamples:
-    """The same stream for a trunk that learns several questions from several data sets.
+    """The same stream for the heads of a frozen trunk, which learn several questions from several data sets.
 
-    `prior` is the log odds of each output against none, among the draws that teach its question.
+    `copies` are as `Descriptions.varied` gives them. `prior` is the log odds of each output against none,
+    among the draws that teach its question.
     """
 
     def __init__(
-        self, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], seed: int
+        self, questions: Sequence[Question], copies: Sequence[tuple[Sample, Mapping[str, Array]]], seed: int
     ) -> None:
-        self._network, self._seed = network, seed
-        questions, weights = network.recipe.questions, _draw_shares(samples)
+        self._questions, self._copies, self._seed = questions, copies, seed
+        samples = [sample for sample, _ in copies]
+        weights = _draw_shares(samples)
         self._cumulative = weights.cumsum()
-        self._pictures, self._regions = [], []
-        for sample in samples:
-            stages = stages_of(sample)
-            self._pictures.append(stages[network.start])
-            self._regions.append(_regions(sample, questions, stages[ORIGINAL].shape))
-        blocks = [np.array([_target(sample, each) for sample in samples], np.float32) for each in questions]
+        blocks = [
+            np.array([by_keys(s, each.targets, (UNKNOWN,) * len(each.outputs)) for s in samples], np.float32)
+            for each in questions
+        ]
         self._targets = np.hstack(blocks)
         priors = []
         for block in blocks:
@@ -132,15 +133,57 @@ class TrunkExamples:
         self.prior = np.concatenate(priors)
 
     def __getitem__(self, index: int) -> tuple[Array, Array, Array, Array]:
-        """A model input, each output's target, a region, and the outputs whose evidence lies in it."""
+        """A feature map, each output's target, a region, and the outputs whose evidence lies in it."""
         rng = np.random.default_rng([self._seed, index])
-        chosen, network = _draw(self._cumulative, rng), self._network
-        region, located = self._regions[chosen][rng.integers(len(self._regions[chosen]))]
-        picture, moved = vary(self._pictures[chosen], region, network.recipe.variation, rng)
+        chosen = _draw(self._cumulative, rng)
+        copy, targets = self._copies[chosen][1], self._targets[chosen]
+        # The first region holds for any finding, and serves where there is no box.
+        place = int(rng.integers(1, count)) if (count := len(copy["names"])) > 1 else 0
+        located = [
+            copy["names"][place] in (ANY, *each.boxes) for each in self._questions for _ in each.outputs
+        ]
+        return copy["features"], targets, copy["regions"][place], located & (targets > 0)
+
+
+def by_keys[T](sample: Sample, values: Mapping[str, T], otherwise: T) -> T:
+    """The first value whose key is the sample's label, its source, or the two as `"source label"`."""
+    keys = {sample.source, *sample.labels, *(f"{sample.source} {label}" for label in sample.labels)}
+    return next((value for key, value in values.items() if key in keys), otherwise)
+
+
+def copies_of(sample: Sample, recipe: Recipe) -> int:
+    """How many copies a frozen trunk describes. A fraction is a chance, which the sample's hash settles."""
+    return int(by_keys(sample, recipe.copies, 1.0) + int(sample.fingerprint[:8], 16) / 16**8)
+
+
+def varied_with_regions(
+    network: Network, sample: Sample, stages: Stages, rng: Generator
+) -> tuple[Array, dict[str, Array]]:
+    """A varied model input, and coarse masks of where its evidence lies, by finding or for `ANY`."""
+    regions, state = {}, rng.bit_generator.state
+    for name, region in _places(sample, stages[ORIGINAL].shape).items():
+        rng.bit_generator.state = state  # every region gets the same motion
+        picture, moved = vary(stages[network.start], region, network.recipe.variation, rng)
         assert moved is not None
-        picture = np.atleast_3d(Stages({network.start: picture})[network.input])
-        targets = self._targets[chosen]
-        return picture, targets, moved, located & (targets > 0)
+        regions[name] = moved
+    return Stages({network.start: picture})[network.input], regions
+
+
+def _places(sample: Sample, shape: tuple[int, ...]) -> dict[str, Array]:
+    def filled(boxes: Sequence[Array]) -> Array:
+        mask = np.zeros((MAP_SIDE, MAP_SIDE), bool)
+        for top, left, bottom, right in np.array(boxes).clip(0, 1) * MAP_SIDE:
+            mask[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
+        return mask
+
+    places = {ANY: filled([_MIDDLE])}
+    if (mask := sample.mask()) is not None and mask.any():
+        # The hull, because lung masks leave out the dense disease that is the evidence.
+        coarse = geometry.resize(mask, MAP_SIDE, MAP_SIDE).astype(np.uint8)
+        places[ANY] = cv2.fillConvexPoly(coarse, cv2.convexHull(cv2.findNonZero(coarse)), (1,)) > 0
+    for finding in sorted({box.finding for box in sample.boxes}):
+        places[finding] = filled([box.fractions(shape) for box in sample.boxes if box.finding == finding])
+    return places
 
 
 def _draw_shares(samples: Sequence[Sample]) -> Array:
@@ -153,36 +196,3 @@ def _draw_shares(samples: Sequence[Sample]) -> Array:
 
 def _draw(cumulative: Array, rng: Generator) -> int:
     return min(int(cumulative.searchsorted(rng.random())), len(cumulative) - 1)
-
-
-def _target(sample: Sample, question: Question) -> tuple[float, ...]:
-    keys = {sample.source, *sample.labels, *(f"{sample.source} {label}" for label in sample.labels)}
-    fitting = (shares for key, shares in question.targets.items() if key in keys)
-    return next(fitting, (UNKNOWN,) * len(question.outputs))
-
-
-def _regions(
-    sample: Sample, questions: Sequence[Question], shape: tuple[int, ...]
-) -> list[tuple[Array, Array]]:
-    """Coarse masks of where the evidence lies, each with the outputs that it holds for."""
-
-    def filled(boxes: Sequence[Array]) -> Array:
-        mask = np.zeros((MAP_SIDE, MAP_SIDE), bool)
-        for top, left, bottom, right in np.array(boxes).clip(0, 1) * MAP_SIDE:
-            mask[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True
-        return mask
-
-    if findings := sorted({box.finding for box in sample.boxes}):
-        return [
-            (
-                filled([box.fractions(shape) for box in sample.boxes if box.finding == finding]),
-                np.array([finding in each.boxes for each in questions for _ in each.outputs]),
-            )
-            for finding in findings
-        ]
-    region = filled([_MIDDLE])
-    if (mask := sample.mask()) is not None and mask.any():
-        # The hull, because lung masks leave out the dense disease that is the evidence.
-        coarse = geometry.resize(mask, MAP_SIDE, MAP_SIDE).astype(np.uint8)
-        region = cv2.fillConvexPoly(coarse, cv2.convexHull(cv2.findNonZero(coarse)), (1,)) > 0
-    return [(region, np.ones(sum(len(each.outputs) for each in questions), bool))]

@@ -93,7 +93,7 @@ def _compressed(features: Array) -> tuple[Array, Array]:
 def linear_head(features: Array, labels: Array) -> dict[str, Array]:
     """Logistic regression with the classes weighted alike, as `logits = features @ weights + bias`."""
     scaler = StandardScaler().fit(features)
-    model = LogisticRegression(C=0.02, class_weight="balanced", max_iter=2000).fit(
+    model = LogisticRegression(alpha=50, class_weight="balanced", max_iter=2000).fit(
         scaler.transform(features), labels
     )
     weights, bias = (

@@ -54,9 +54,33 @@ class Measures:
 
     def auc(self, positive: Array, scores: Array) -> Estimate | None:
         """The chance that a positive image outscores a negative one."""
+        return _estimate(self._aucs(positive, scores))
+
+    def mean_auc(self, findings: Sequence[tuple[Array, Array]]) -> Estimate | None:
+        """The mean AUC of several findings, each given as `auc` takes it."""
+        return _estimate(np.mean([self._aucs(*each) for each in findings], 0))
+
+    def specificity_at(self, sensitivity: float, positive: Array, scores: Array) -> Estimate | None:
+        """The specificity at the highest threshold that reaches a sensitivity."""
+        if not positive.any():
+            return None
+        order = np.argsort(-scores[positive])
+        found = self._weights[:, positive][:, order].cumsum(1)
+        thresholds = scores[positive][order][(found >= sensitivity * found[:, -1:] - 1e-9).argmax(1)]
+        below = self._weights[:, ~positive]
+        return _estimate(_ratio((below * (scores[~positive] < thresholds[:, None])).sum(1), below.sum(1)))
+
+    def by_class(self, hits: Array, classes: Array, among: Array | None = None) -> Estimate | None:
+        """A proportion among some of the images, after every class has been given the same weight."""
+        among = np.ones(len(hits), bool) if among is None else among
+        weights = self._weights * among / np.bincount(classes)[classes]
+        estimate = _estimate(_ratio(weights @ hits, weights.sum(1)))
+        return _widened(estimate, int(among.sum())) if estimate else None
+
+    def _aucs(self, positive: Array, scores: Array) -> Array:
         wins = (np.sign(scores[positive, None] - scores[~positive]) + 1) / 2
         above, below = self._weights[:, positive], self._weights[:, ~positive]
-        return _estimate(_ratio(((above @ wins) * below).sum(1), above.sum(1) * below.sum(1)))
+        return _ratio(((above @ wins) * below).sum(1), above.sum(1) * below.sum(1))
 
     def _means(self, values: Array, among: Array) -> Array:
         return _ratio(self._weights[:, among] @ values[among].astype(float), self._weights[:, among].sum(1))

@@ -17,6 +17,7 @@ from core.training.networks.trunks import Dino, Trunk
 Outputs = dict[str, Tensor]
 
 _MIRRORS = [(), (-1,), (-2,), (-2, -1)]
+_HEAD_WIDTH, _HEAD_DROPOUT = 96, 0.3
 _CENTRED_GAIN = 3
 """Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
 
@@ -54,24 +55,71 @@ class Pooled(nn.Module):
 
 
 class Localising(nn.Module):
-    """A trunk whose logits are a soft maximum over places, so that one small finding can decide.
+    """Each place's logits, from its features, its neighbours' and its position.
 
-    Its map is each place's term in that maximum.
+    A `centred` one first takes away what all places of a picture share, which is mostly its hospital.
     """
 
-    def __init__(self, trunk: Trunk, width: int, outputs: int) -> None:
+    def __init__(self, channels: int, grid: tuple[int, int], outputs: int, centred: bool) -> None:
         super().__init__()
-        self.trunk = trunk
-        self.centre = nn.BatchNorm2d(width, affine=False)
-        self.dropout = nn.Dropout2d(0.1)
-        self.head = nn.Conv2d(width, outputs, 1)
+        self.centred = centred
+        self.project = nn.Conv2d(channels, _HEAD_WIDTH, 1, bias=False)
+        self.normalise = nn.Identity() if centred else nn.BatchNorm2d(_HEAD_WIDTH)
+        self.place = nn.Parameter(torch.zeros(1, _HEAD_WIDTH, *grid))
+        self.mix = nn.Conv2d(2 * _HEAD_WIDTH, _HEAD_WIDTH, 1)
+        self.dropout = nn.Dropout2d(_HEAD_DROPOUT)
+        self.head = nn.Conv2d(_HEAD_WIDTH, outputs, 1)
         nn.init.zeros_(self.head.weight)
 
-    def forward(self, pictures: Tensor) -> Outputs:
+    def forward(self, features: Tensor) -> Tensor:
+        """The logits as a map."""
+        hidden = self.normalise(self.project(features))
+        if self.centred:
+            hidden = hidden - hidden.mean((2, 3), keepdim=True)
+        hidden = functional.gelu(hidden + self.place)
+        around = functional.avg_pool2d(hidden, 3, 1, 1, count_include_pad=False)
+        hidden = hidden + functional.gelu(self.mix(torch.cat([hidden, around], 1)))
+        local: Tensor = self.head(self.dropout(hidden))
+        return local.float()
+
+
+class Heads(nn.Module):
+    """A plain and a centred head on maps of (batch, rows, columns, channels); each has half the outputs.
+
+    A logit is a soft maximum over places, so that one small finding can decide. The map is each place's term.
+    """
+
+    def __init__(self, channels: int, grid: tuple[int, int], outputs: int) -> None:
+        super().__init__()
+        self.spread = nn.BatchNorm1d(channels, affine=False)
+        self.both = nn.ModuleList(Localising(channels, grid, outputs // 2, each) for each in (False, True))
+
+    def forward(self, features: Tensor) -> Outputs:
         """Logits and their map."""
-        local = self.head(self.dropout(self.centre(self.trunk(pictures)[-1]))).float()
+        # Normalising every place would cost more than the heads do, so a few places set the channels' scales.
+        if self.training:
+            self.spread(features[:, ::5, ::5].flatten(0, 2).float())
+        assert self.spread.running_var is not None
+        scales = (self.spread.running_var + 1e-4).rsqrt().expand(len(features), 1, 1, -1)
+        scales = functional.dropout(scales, _HEAD_DROPOUT, self.training)
+        scaled = features.to(torch.float32, copy=True).mul_(scales).permute(0, 3, 1, 2)
+        local = torch.cat([head(scaled) for head in self.both], 1)
         pooled = local.logsumexp((2, 3)) - math.log(local.shape[2] * local.shape[3])
         return {"logits": pooled * _CENTRED_GAIN, "map": local.exp()}
+
+
+class Shared(nn.Module):
+    """A frozen trunk under heads for several tasks."""
+
+    def __init__(self, shape: tuple[int, int], outputs: int) -> None:
+        super().__init__()
+        self.layers = trunks.Layers(shape)
+        self.heads = Heads(self.layers.WIDTH, self.layers.grid, outputs)
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """The heads' logits and their map."""
+        outputs: Outputs = self.heads(self.layers(pictures)["features"])
+        return outputs
 
 
 class CnnLstm(nn.Module):
@@ -184,10 +232,7 @@ ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
     "dinov2-thinned": lambda classes, shape: Pooled(
         Dino(shape, "adapted"), 384, classes, gated=True, centred=True
     ),
-    "dinov2-tuned": lambda classes, shape: Pooled(
-        Dino(shape, "tuned"), 384, classes, gated=True, centred=True
-    ),
-    "dinov2-localising": lambda classes, shape: Localising(Dino(shape, "tuned"), 384, classes),
+    "dinov2-layers": lambda classes, shape: Shared(shape, classes),
     "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
     "mobilenet-large": lambda classes, _: Pooled(trunks.mobilenet_large(), 960, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),

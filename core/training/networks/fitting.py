@@ -3,7 +3,6 @@
 import hashlib
 import math
 import os
-import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -27,11 +26,12 @@ from core.support.types import Array
 from core.tasks.declaration import Network, Task
 from core.tasks.recipe import Recipe
 from core.training.dataset import Sample
-from core.training.examples import Examples, TrunkExamples, model_input
+from core.training.examples import Examples, TrunkExamples
 from core.training.networks import losses
-from core.training.networks.architectures import ARCHITECTURES, mirrored
+from core.training.networks.architectures import ARCHITECTURES, Shared
+from core.training.networks.described import Descriptions
 from core.training.networks.rounding import is_coded, snap
-from core.training.networks.trunks import BLOCKS, Dino
+from core.training.networks.trunks import Dino
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
@@ -51,30 +51,37 @@ class Run:
     loaders: int = min(8, (os.cpu_count() or 1) // 4) if sys.platform == "linux" else 0
 
 
+def _usable(task: Task, network: Network, samples: Sequence[Sample]) -> list[Sample]:
+    """The samples that a network learns from."""
+    if network is task.kind.segmenter:
+        # Whether there is anything to outline is the classifiers' question; empty masks teach it to give up.
+        samples = [s for s in samples if s.mask_path and s.label not in task.kind.unoutlined]
+    return [s for s in samples if s.source in network.sources or not network.sources]
+
+
 def fit(
     task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run
 ) -> nn.Module:
     """Train a network, carrying on from its checkpoint if the recipe, seed and samples are the same."""
-    recipe = network.recipe
-    if network is task.kind.segmenter:
-        # Whether there is anything to outline is the classifiers' question; empty masks teach it to give up.
-        samples = [s for s in samples if s.mask_path and s.label not in task.kind.unoutlined]
-    samples = [s for s in samples if s.source in network.sources or not network.sources]
-    shape = sorted(stages_of(samples[0])[network.input].shape[:2])
+    recipe, samples = network.recipe, _usable(task, network, samples)
     batch, steps = _schedule(recipe, len(samples), run)
+    rows, columns = _shape(network, samples, stages_of)
     torch.manual_seed(run.seed)
     outputs = len(recipe.outputs) or len(task.labels) + len(task.subtypes)
-    model = ARCHITECTURES[recipe.architecture](outputs, (shape[0], shape[1]))
+    model = ARCHITECTURES[recipe.architecture](outputs, (rows, columns))
 
-    path = checkpoint(task, network, samples, shape, run)
+    path = checkpoint(task, network, samples, stages_of, run)
     saved: dict[str, Any] = (
         torch.load(path, "cpu", weights_only=True) if path.exists() else {"step": 0, "weights": {}}
     )
-    model.load_state_dict(saved["weights"], strict=False)
+    learner = model.heads if isinstance(model, Shared) else model
+    learner.load_state_dict(saved["weights"], strict=False)
     if saved["step"] < steps:
         examples = (
-            TrunkExamples(network, samples, stages_of, run.seed)
-            if recipe.questions
+            TrunkExamples(
+                recipe.questions, _described(network, model, stages_of, run).varied(samples), run.seed
+            )
+            if isinstance(model, Shared)
             else Examples(task, network, samples, stages_of, run.seed)
         )
         draws = range(saved["step"] * batch, steps * batch)
@@ -95,66 +102,65 @@ def fit(
             unit="step",
             mininterval=1,
         )
-        _descend(model, bar, examples.prior, recipe, saved, path, run.seed)
+        _descend(learner, bar, examples.prior, recipe, saved, path, run.seed)
         final = {
-            name: value.half() if value.ndim > 1 else value for name, value in _changing(model.cpu()).items()
+            name: value.half() if value.ndim > 1 else value
+            for name, value in _changing(learner.cpu()).items()
         }
         _save({"step": steps, "weights": final}, path)
-        model.load_state_dict(final, strict=False)
+        learner.load_state_dict(final, strict=False)
     return model.eval()
 
 
-def held_out_logits(
+def head_logits(
     task: Task,
-    network: Network,
+    trunk: Network,
     fitted: Sequence[Sample],
     held: Sequence[Sample],
     stages_of: Callable[[Sample], Stages],
     run: Run,
 ) -> Array:
-    """The logits of some samples from a network fitted to others. They are kept beside the checkpoints."""
-    shape = sorted(stages_of(held[0])[network.input].shape[:2])
-    whole = checkpoint(task, network, fitted, shape, run)
-    path = whole.with_suffix(f".{_digest(network.recipe.flips, held)}.npy")
-    if not path.exists():
-        model, rows = fit(task, network, fitted, stages_of, run).to(device := _device()), []
-        for batch in batched(held, network.recipe.batch, strict=False):
-            pictures = np.stack([model_input(task, stages_of(sample)[network.input]) for sample in batch])
-            with torch.no_grad(), mixed_precision(device):
-                copies = mirrored(torch.from_numpy(pictures).to(device), network.recipe.flips)
-                rows.append(torch.stack([model(copy)["logits"] for copy in copies]).mean(0).cpu())
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.save(file, torch.cat(rows).numpy())
-        whole.unlink()
-    logits: Array = np.load(path)
-    return logits
+    """The logits of some samples, from the heads of a shared trunk that were fitted to others."""
+    model = fit(task, trunk, fitted, stages_of, run)
+    assert isinstance(model, Shared)
+    batches = batched(_described(trunk, model, stages_of, run).plain(held), trunk.recipe.batch, strict=False)
+    with torch.no_grad():
+        return np.concatenate([model.heads(torch.from_numpy(np.stack(each)))["logits"] for each in batches])
 
 
-def checkpoint(task: Task, network: Network, samples: Sequence[Sample], shape: list[int], run: Run) -> Path:
+def checkpoint(
+    task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run
+) -> Path:
     """The file of a fit, named after everything that decides its outcome."""
-    recipe = network.recipe
-    settings = [parameter.default for step in network.input.chain() for parameter in step.parameters]
+    recipe, samples = network.recipe, _usable(task, network, samples)
+    settings = [(step.name, [each.default for each in step.parameters]) for step in network.input.chain()]
     identity = (
         recipe.architecture,
         recipe.variation,
         recipe.learning_rate,
         recipe.smallest,
         *_schedule(recipe, len(samples), run),
-        shape,
+        _shape(network, samples, stages_of),
         settings,
         run.seed,
-        *([recipe.layer_decay] if recipe.layer_decay < 1 else []),
-        *recipe.questions,
+        recipe.questions,
+        recipe.copies,
     )
     return run.checkpoints / f"{task.name}.{network.name}.{_digest(identity, samples)}.pt"
 
 
+def _described(
+    network: Network, model: Shared, stages_of: Callable[[Sample], Stages], run: Run
+) -> Descriptions:
+    return Descriptions(network, model.layers, stages_of, run.checkpoints, run.seed)
+
+
+def _shape(network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages]) -> list[int]:
+    return sorted(stages_of(samples[0])[network.input].shape[:2])
+
+
 def _digest(identity: object, samples: Sequence[Sample]) -> str:
-    digest = hashlib.sha256(repr(identity).encode())
-    for sample in samples:
-        digest.update(f"{sample.label} {sample.subtype}{sample.boxes or ''}".encode())
-        digest.update(b"".join(path.read_bytes() for path in (sample.path, sample.mask_path) if path))
-    return digest.hexdigest()[:10]
+    return hashlib.sha256(repr((identity, [s.fingerprint for s in samples])).encode()).hexdigest()[:10]
 
 
 def _schedule(recipe: Recipe, count: int, run: Run) -> tuple[int, int]:
@@ -171,8 +177,7 @@ def _rate(name: str, recipe: Recipe) -> float:
     """The peak learning rate of the weight with this name."""
     if name.startswith("head"):
         return max(recipe.learning_rate, _HEAD_LEARNING_RATE)
-    block = re.search(r"blocks\.(\d+)", name)
-    return recipe.learning_rate * recipe.layer_decay ** (BLOCKS - 1 - int(block[1]) if block else 0)
+    return recipe.learning_rate
 
 
 def _descend(

@@ -24,9 +24,7 @@ STARTING_POINTS = {
 }
 
 ADAPTER_RANK = 32
-BLOCKS = 12
-_TRAINED_BLOCKS = {"frozen": 0, "adapted": 4, "tuned": 9}
-"""How many of DINOv2's last blocks change. The first three are generic, and so ship once."""
+_ADAPTED_BLOCKS = 4
 
 
 class _FullPrecision(nn.Conv2d):
@@ -107,19 +105,19 @@ class Adapted(nn.Module):
 class Dino(Trunk):
     """DINOv2-small for one input size, with its patch tokens as the feature map.
 
-    A `tuned` one trains its last blocks in full, and an `adapted` one adds low-rank corrections. While
-    the latter is `thinned`, training skips one in every four rows and columns of patches, which nearly
-    halves its cost and regularises it. The end of training sees every patch.
+    An `adapted` one adds low-rank corrections to its last blocks. While it is `thinned`, training skips
+    one in every four rows and columns of patches, which nearly halves its cost and regularises it. The
+    end of training sees every patch.
     """
 
-    def __init__(self, shape: tuple[int, int], training: Literal["frozen", "adapted", "tuned"]) -> None:
-        super().__init__("dinov2", img_size=shape, drop_path_rate=0.15 if training == "tuned" else 0)
+    def __init__(self, shape: tuple[int, int], training: Literal["frozen", "adapted"]) -> None:
+        super().__init__("dinov2", img_size=shape)
         self.thinned = training == "adapted"
         self.model.pos_embed.requires_grad_(False)
         self.model.cls_token.requires_grad_(False)
-        fixed = BLOCKS - _TRAINED_BLOCKS[training]
+        fixed = len(self.model.blocks) - (_ADAPTED_BLOCKS if training == "adapted" else 0)
         self.freeze(self.model.patch_embed, *self.model.blocks[:fixed])
-        for block in self.model.blocks[fixed:] if training == "adapted" else ():
+        for block in self.model.blocks[fixed:]:
             for owner, name in (
                 (block.attn, "qkv"),
                 (block.attn, "proj"),
@@ -141,6 +139,29 @@ class Dino(Trunk):
         first = (model.cls_token + model.pos_embed[:, :1]).expand(len(patches), -1, -1)
         tokens = model.norm(model.blocks(torch.cat([first, patches.flatten(1, 2)], 1)))
         return [tokens[:, 0], tokens[:, 1:].transpose(1, 2).unflatten(2, patches.shape[1:3])]
+
+
+class Layers(nn.Module):
+    """Frozen DINOv2's patch tokens at three depths. The earlier ones keep the texture that the last drops."""
+
+    WIDTH = 3 * 384
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        super().__init__()
+        self.trunk = Dino(shape, "frozen")
+        self.grid: tuple[int, int] = self.trunk.model.patch_embed.grid_size
+
+    def forward(self, pictures: Tensor) -> dict[str, Tensor]:
+        """The `features`, as (batch, rows, columns, `WIDTH`)."""
+        model, found = self.trunk.model, []
+        patches = model.patch_embed(self.trunk.normalised(pictures))
+        tokens = torch.cat([model.cls_token.expand(len(patches), -1, -1), patches], 1) + model.pos_embed
+        for depth, block in enumerate(model.blocks, 1):
+            block.attn.fused_attn = False
+            tokens = block(tokens)
+            if depth in (6, 9, 12):
+                found.append(nn.functional.layer_norm(tokens[:, 1:], tokens.shape[-1:]))
+        return {"features": torch.cat(found, 2).unflatten(1, self.grid)}
 
 
 def vgg16() -> Trunk:

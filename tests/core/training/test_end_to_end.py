@@ -1,64 +1,115 @@
-"""Train, export, evaluate and use every network of a task, on a tiny drawn data set."""
+"""Train, export, evaluate and use networks on tiny drawn data sets, with nothing downloaded."""
 
 import json
+import logging
+from contextlib import nullcontext
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
 from core.inference.pipeline import Inference
-from core.inference.store import ModelStore
-from core.tasks import task_named
+from core.inference.store import SHIPPED, ModelStore
+from core.tasks import all_tasks, task_named
+from core.tasks.declaration import Head, Network
 from core.training.dataset import read_dataset
 from tests.support import save_picture
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
+FINDINGS = task_named("chest-findings")
 
-def tiny_set(folder, task, unreadable=()):
-    rng, rows = np.random.default_rng(0), ["file,label,group,source,split,mask"]
-    for index, split in enumerate(["train"] * 6 + ["val"] * 4 + ["test"] * 4):
-        mask = np.zeros((96, 96), np.uint8)
-        for column in (28, 68):
-            cv2.ellipse(mask, (column, 48), (13, int(rng.integers(22, 34))), 0, 0, 360, 255, -1)
-        picture = (170 - mask // 2 + rng.integers(0, 30, mask.shape)).astype(np.uint8)
-        save_picture(
-            folder / f"{index}.png", cv2.circle(picture, (28, 36), 9, 255, -1) if index % 2 else picture
-        )
-        save_picture(folder / f"{index}-mask.png", mask)
-        if split in unreadable:
-            (folder / f"{index}.png").write_bytes(b"")
-        rows.append(f"{index}.png,{list(task.labels)[index % 2]},p{index},site,{split},{index}-mask.png")
+
+def without_torch_trace(monkeypatch):
+    """Torch writes out every graph that it meets once pytest listens to this log, which takes a minute."""
+    monkeypatch.setattr(logging.getLogger("torch.__trace"), "handlers", [])
+
+
+def tiny_set(folder, labels, counts, unreadable=()):
+    """Drawn films. Those of the second label have a bright spot, with a box around it."""
+    rng, rows, boxes = np.random.default_rng(0), ["file,label,split"], ["file,label,left,top,width,height"]
+    for split, count in zip(("train", "val", "test"), counts, strict=True):
+        for index in range(count):
+            name, label = f"{split}-{index}.png", labels[index % len(labels)]
+            picture = rng.integers(150, 180, (96, 96), np.uint8)
+            picture[:8] = 255  # or else the spot would change how the grey levels are stretched
+            for column in (28, 68):
+                cv2.ellipse(picture, (column, 48), (13, int(rng.integers(26, 34))), 0, 0, 360, 40, -1)
+            if label == labels[1]:
+                x, y = int(rng.choice([28, 68])), int(rng.integers(35, 60))
+                cv2.circle(picture, (x, y), 7, 255, -1)
+                boxes.append(f"{name},{label.split('|')[0]},{x - 10},{y - 10},20,20")
+            save_picture(folder / name, picture)
+            if split in unreadable:
+                (folder / name).write_bytes(b"")
+            rows.append(f"{name},{label},{split}")
     (folder / "labels.csv").write_text("\n".join(rows))
+    (folder / "boxes.csv").write_text("\n".join(boxes))
     return folder
 
 
-@pytest.mark.parametrize("name", ["chest-tb", "brain-tumor"])
-def test_train_then_evaluate_then_analyze(name, cli, tmp_path):
-    task, models = task_named(name), tmp_path / "models"
-    data = tiny_set(tmp_path / "data", task, unreadable=["test"])  # training must not open them
-    status, _, progress = cli("train", name, data, "--epochs", 1, "--out", models)
-    assert status == 0, progress
-    assert "100%" in progress
+class SmallLayers(torch.nn.Module):
+    """Stands in for DINOv2: each patch is described by fixed random mixtures of its pixels."""
 
-    status, _, errors = cli("evaluate", name, tiny_set(data, task), "--models", models)
+    WIDTH = 40
+
+    def __init__(self, shape):
+        super().__init__()
+        self.grid = (shape[0] // 14, shape[1] // 14)
+        self.mixtures = torch.nn.Linear(14 * 14, self.WIDTH).requires_grad_(False)
+
+    def forward(self, pictures):
+        patches = torch.nn.functional.pixel_unshuffle(pictures.permute(0, 3, 1, 2).float() / 255, 14)
+        return {"features": self.mixtures(patches.permute(0, 2, 3, 1))}
+
+
+def test_findings_are_learned_located_and_offered_by_their_validation_auc(cli, tmp_path, monkeypatch):
+    from core.training.networks import trunks
+
+    without_torch_trace(monkeypatch)
+    monkeypatch.setattr(trunks, "Layers", SmallLayers)
+    invisible = "|".join(label for label in FINDINGS.labels if label != "mass")
+    labels, counts, models = ("normal", "mass", invisible), (12, 12, 6), tmp_path / "models"
+    data = tiny_set(tmp_path / "data", labels, counts, unreadable=["test"])  # training must not open them
+    status, _, progress = cli("train", FINDINGS.name, data, "--epochs", 40, "--out", models)
+    assert status == 0, progress
+    manifest = ModelStore(models).manifest(FINDINGS.name)
+    aucs = manifest.training["held out"]["AUC"]
+    assert aucs["mass"] == 1
+    assert set(manifest.thresholds) == {label for label, auc in aucs.items() if auc >= 0.78} < set(aucs)
+
+    status, _, errors = cli("evaluate", FINDINGS.name, tiny_set(data, labels, counts), "--models", models)
     assert status == 0, errors
-    card = json.loads((models / name / "card.json").read_text())
-    assert (card["version"], card["ensemble"]["test"]["images"]) == (
-        ModelStore(models).manifest(name).version,
-        4,
-    )
-    assert (models / name / "card.md").read_text().count(" + inception-edge |") == (
-        7 if name == "chest-tb" else 0
-    )
-    assert cv2.imread(str(models / name / "roc.png")).std() > 0
+    card = json.loads((models / FINDINGS.name / "card.json").read_text())
+    assert (card["version"], card["ensemble"]["test"]["images"]) == (manifest.version, 6)
+    assert card["ensemble"]["test"]["mass AUC"][0] == 1
+    page = (models / FINDINGS.name / "card.md").read_text()
+    assert "| mass | 2 | 1.000" in page.partition("## Heat maps")[2]
+    assert "not assessed" in page
+    assert cv2.imread(str(models / FINDINGS.name / "coverage.png")).std() > 0
 
     _, (line,), _ = cli(
-        "analyze", data / "13.png", "--task", name, "--models", models, "--json", "--all-models", "--force"
+        "analyze", data / "test-1.png", "--task", FINDINGS.name, "--models", models, "--json", "--force"
     )
-    assert [member["name"] for member in line["members"] if member["probabilities"]] == [
-        m.name for m in task.members
-    ]
+    assert (line["label"], set(line["probabilities"])) == ("abnormal", set(manifest.thresholds))
+
+
+def test_only_the_named_parts_change(cli, tmp_path, store):
+    task, models = task_named("chest-covid"), tmp_path / "models"
+    data = tiny_set(tmp_path / "data", list(task.labels), (3, 3, 3))
+    status, _, errors = cli("train", task.name, data, "--out", models, "--only", "template")
+    assert status == 0, errors
+    old, new = store.manifest(task.name), ModelStore(models).manifest(task.name)
+    assert {name for name in old.parts if old.parts[name] != new.parts[name]} == {"template"}
+    assert new.calibrations["cnn-lstm"] == old.calibrations["cnn-lstm"]
+    assert new.training["held out"]["images"] == 3
+    for file in (file for part in new.parts.values() for file in part if "template" not in file):
+        assert (models / file).read_bytes() == (SHIPPED / file).read_bytes()
+
+    status, _, errors = cli("train", task.name, data, "--out", models, "--only", "lstm")
+    assert status == 2
+    assert "has no part 'lstm'; choose from template" in errors
 
 
 def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_path, store, monkeypatch):
@@ -67,19 +118,17 @@ def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_p
     from core.training.networks import fitting, losses
     from core.training.networks.export import export
 
-    task = task_named("chest-tb")
-    network, samples = (
-        task.kind.segmenter,
-        read_dataset(task, tiny_set(tmp_path / "data", task)).split("train"),
-    )
+    without_torch_trace(monkeypatch)
+    task = task_named("skin-lesion")
+    network = task.member("cnn-28")
+    samples = read_dataset(task, tiny_set(tmp_path / "data", ("nv", "mel"), (4, 0, 0))).split("train")
 
     def stages(sample):
         return Inference(sample.image(), store).stages
 
     def fit(folder):
-        return fitting.fit(
-            task, network, samples, stages, fitting.Run(tmp_path / folder, epochs=6, loaders=0)
-        )
+        run = fitting.Run(tmp_path / folder, epochs=6, loaders=0)
+        return fitting.fit(task, network, samples, stages, run)
 
     straight, loss, steps = fit("straight"), losses.of_network, []
 
@@ -97,7 +146,38 @@ def test_interrupted_training_resumes_to_the_same_weights_and_exports_them(tmp_p
     assert len(steps) == 7
     torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), rtol=0, atol=0)
 
-    picture = stages(samples[0])[network.input]
+    picture = np.dstack([stages(samples[0])[network.input]] * 3)[..., :3]
     write_files(tmp_path, {"a.onnx": export(resumed, [picture], flips=1, integer=False)[0]})
-    expected = resumed(torch.tensor(picture)[None, ..., None])["map"][0].detach().numpy()
-    assert Session(tmp_path / "a.onnx", tmp_path).run(picture)["map"] == pytest.approx(expected, abs=0.02)
+    expected = resumed(torch.tensor(picture)[None])["logits"][0].detach().numpy()
+    assert Session(tmp_path / "a.onnx", tmp_path).run(picture)["logits"] == pytest.approx(expected, abs=0.02)
+
+
+def declared_architectures():
+    networks = (
+        each.trunk if isinstance(each, Head) else each
+        for task in all_tasks()
+        for each in (*task.members, task.kind.segmenter)
+    )
+    return sorted({each.recipe.architecture for each in networks if isinstance(each, Network)})
+
+
+@pytest.mark.parametrize("name", declared_architectures())
+def test_every_declared_architecture_gives_logits_or_an_outline(name, monkeypatch):
+    import timm
+
+    from core.training.networks.architectures import ARCHITECTURES
+
+    def untrained(create, *arguments, **options):
+        return create(*arguments, **options | {"pretrained": False, "drop_path_rate": None})
+
+    monkeypatch.setattr(timm, "create_model", partial(untrained, timm.create_model))
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it knows no meta device
+    side = 28 if name == "cnn-28" else 224
+    with torch.device("meta"):  # shapes are followed without any arithmetic
+        outputs = ARCHITECTURES[name](5, (side, side)).eval()(
+            torch.zeros(2, side, side, 3, dtype=torch.uint8)
+        )
+    if name.startswith("u-"):
+        assert outputs["map"].shape == (2, 1, side, side)
+    else:
+        assert outputs["logits"].shape == (2, 5)

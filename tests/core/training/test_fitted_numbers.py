@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
 from core.inference import perceptron
 from core.inference.manifest import softmax
@@ -78,3 +78,18 @@ def test_a_few_patients_never_give_a_narrow_interval():
     truth = np.arange(12) % 2
     estimate = Measures([f"p{number // 4}" for number in range(12)]).balanced_accuracy(truth, truth)
     assert estimate == pytest.approx((1, 12 / (12 + 1.96**2), 1), abs=1e-3)  # Wilson's, for 12 of 12
+
+
+def test_specificity_at_a_sensitivity_is_a_point_of_the_roc_curve(rng):
+    positive = rng.random(300) < 0.3
+    scores = positive + rng.normal(size=300)
+    false_alarms, found, _ = roc_curve(positive, scores, drop_intermediate=False)
+    estimate = Measures(np.arange(300)).specificity_at(0.9, positive, scores)
+    assert estimate.value == pytest.approx(1 - false_alarms[np.argmax(found >= 0.9)])
+    assert estimate.low < estimate.value < estimate.high
+
+
+def test_share_by_class_is_one_minus_balanced_accuracy(rng):
+    truth, guesses = rng.choice(3, 200, p=[0.8, 0.1, 0.1]), rng.integers(0, 3, 200)
+    wrong = Measures(np.arange(200)).by_class(truth != guesses, truth)
+    assert wrong.value == pytest.approx(1 - balanced_accuracy_score(truth, guesses))

@@ -21,6 +21,12 @@ def training_run(options: Namespace) -> Run:
 def add_arguments(add: Add) -> None:
     """The command's options."""
     add_training(add)
+    add(
+        "--only",
+        nargs="*",
+        metavar="PART",
+        help="train only these, copy the other parts, and calibrate again",
+    )
     add("--out", type=Path, default=Path("consilium-models"), metavar="DIR", help="(default: %(default)s)")
 
 
@@ -31,7 +37,9 @@ def run(options: Namespace) -> int:
         train_model = pkgutil.resolve_name(f"{package}.train:train")
         folder = train_model(options.data, options.out, settings.checkpoints, settings.seed)
     else:
-        folder = train(read_dataset(built_in(options.task), options.data), options.out, settings)
+        folder = train(
+            read_dataset(built_in(options.task), options.data), options.out, settings, options.only
+        )
     print(
         f"Wrote {folder}. Give `--models {options.out}` to `consilium evaluate`, "
         "then to any command that should use them."
