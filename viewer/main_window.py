@@ -27,6 +27,7 @@ from viewer.dialogs.learning import commands as learning
 from viewer.panels.measurements import MeasurementPanel
 from viewer.panels.opinions import OpinionPanel
 from viewer.panels.series import SeriesPanel
+from viewer.panels.status_bar import StatusBar
 from viewer.panels.tags import TagPanel
 from viewer.pathology.commands import PathologyCommands
 from viewer.reading.commands import ReadingCommands
@@ -35,7 +36,6 @@ from viewer.shell import Shell
 from viewer.volume.commands import VolumeCommands
 from viewer.widgets import theme
 from viewer.widgets.banner import Banner
-from viewer.widgets.status_bar import StatusBar
 
 _LARGEST = (1680, 1000)
 _TITLE_BAR = 30
