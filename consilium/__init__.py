@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from core.analysis import Request, analyze
 from core.analysis.batches import Line, per_image, per_series
+from core.analysis.nuclei import NucleiCount, count_nuclei, region_of
 from core.inference.pipeline import Inference
 from core.inference.store import ModelStore
 from core.io import Image, find_images, read_frames
@@ -24,7 +25,18 @@ from core.support.errors import ConsiliumError, UsageError
 from core.support.types import Array
 from core.tasks import task_named
 
-__all__ = ["ConsiliumError", "UsageError", "apply", "opinions", "read", "stages", "steps", "view", "views"]
+__all__ = [
+    "ConsiliumError",
+    "UsageError",
+    "apply",
+    "nuclei",
+    "opinions",
+    "read",
+    "stages",
+    "steps",
+    "view",
+    "views",
+]
 
 type Source = str | os.PathLike[str] | ArrayLike
 _store = cache(ModelStore)
@@ -97,6 +109,18 @@ def opinions(
     ):
         raise ConsiliumError(only.reason)
     return [record for line in lines for record in line.records()]
+
+
+def nuclei(
+    source: Source, um_per_pixel: float | None = None, region: tuple[int, int, int, int] | None = None
+) -> NucleiCount:
+    """The nuclei of a field or a slide, or of a box of it (top, left, bottom, right, in pixels).
+
+    The result's `record()` is what `consilium nuclei --json` prints. Its `measures` have a value for each
+    nucleus, and `nuclei.outlines()` gives their (x, y) vertices.
+    """
+    image = _image(source)
+    return count_nuclei(image, _store(), um_per_pixel, region and region_of(image, region))
 
 
 def _image(source: Source, frame: int | None = None) -> Image:

@@ -28,7 +28,7 @@ from core.tasks import all_tasks, task_named
 from core.tasks.declaration import Field, Task
 
 MAX_FIELDS = 20_000
-_LEAST_TISSUE = 0.3
+_LEAST_TISSUE = 0.15
 _LEAST_INSIDE = 0.75
 """How much of a field must lie in a drawn region to carry that region's label."""
 _SLACK = 0.1

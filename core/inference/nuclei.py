@@ -25,6 +25,10 @@ _SHARED = 4
 _HAEMATOXYLIN = np.linalg.inv([(0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.57, 0.78)])[:, 0]
 """What each channel's optical density says of the stain (Ruifrok and Johnston 2001)."""
 _DENSITY = -np.log10(np.arange(256).clip(1) / 255).astype(np.float32)
+_AROUND, _FAINTEST_SLOPE, _LEAST_PURPLE = 49, 0.008, 0.04
+"""The width of a nucleus's surroundings in pixels; then optical densities, the first of them for a pixel."""
+_LEAST_TEXTURE = (0.15, 0.45)
+"""The share of those surroundings that must show detail, around a purple nucleus and around any other."""
 _ANGLES = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)
 _RAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _RAY_STEP, _RAY_STEPS = 0.15, 24
@@ -257,9 +261,24 @@ def separate(maps: Array, picture: Array, *, pixel: float, nucleus: float, votes
     )
     owners = np.full(shape, -1, np.int32)
     owners[rows, columns] = owner
-    kept = np.flatnonzero(mean(score[rows, columns]) >= nucleus)
+    kept = np.flatnonzero((mean(score[rows, columns]) >= nucleus) & _in_tissue(picture, score, centres))
     stain = mean(_DENSITY[picture[rows, columns]] @ _HAEMATOXYLIN).clip(0).astype(np.float32)
     return Nuclei(centres[kept] + 0.5, _spokes(owners, kept, centres[kept], spread[kept]), stain[kept])
+
+
+def _in_tissue(picture: Array, score: Array, centres: Array) -> Array:
+    """Dust and drops of ink look like nuclei, but lie on featureless glass. A grey speck needs more proof."""
+    density = cv2.GaussianBlur(_DENSITY[picture], (0, 0), 1)
+    green = np.ascontiguousarray(density[..., 1])
+    slope = cv2.magnitude(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1)) / 8
+    between = cv2.dilate((score > 0.3).view(np.uint8), np.ones((5, 5), np.uint8)) == 0
+    x, y = np.rint(centres).astype(int).T
+    textured, room = (
+        cv2.blur(each.astype(np.float32), (_AROUND, _AROUND))[y, x]
+        for each in (between & (slope > _FAINTEST_SLOPE), between)
+    )
+    purple = density[y, x, 1] - density[y, x, 2] > _LEAST_PURPLE
+    return np.asarray(textured >= room * np.where(purple, *_LEAST_TEXTURE))
 
 
 def _spokes(owners: Array, numbers: Array, centres: Array, spread: Array) -> Array:

@@ -9,6 +9,7 @@ from core.inference import heads, perceptron, probe
 from core.inference.heat import heat_map
 from core.inference.input_check import InputCheck
 from core.inference.manifest import softmax
+from core.inference.nuclei import nuclei_mask
 from core.inference.opinion import MemberOpinion, Opinion
 from core.inference.store import ModelStore
 from core.inference.thresholds import thresholds_in_force
@@ -218,6 +219,8 @@ class Inference:
         )
 
     def _ask_models(self, step: Supplied) -> Array:
+        if step.source == "nuclei":
+            return nuclei_mask(self.image, self.store)
         task = task_named(step.task)
         if step.source == "fitted":
             return self.store.arrays(task.name, step.name)["values"]

@@ -1,7 +1,7 @@
 """Four diagnoses of an H&E field of the endometrium (after Rulaningtyas et al. 2024)."""
 
 from core.processing.methods import geometry, run_lengths, stains
-from core.processing.steps import Colours, Outline, Parameter, Picture, Step, common
+from core.processing.steps import Colours, Outline, Parameter, Picture, Step, Supplied, common
 from core.processing.steps.common import EQUALISED, GREY, ORIGINAL, REDUCED, REGION
 from core.support.types import Array
 from core.tasks.declaration import Alarm, FeatureSet, Field, Finding, Kind, Machine, Network, Paper, Task
@@ -56,14 +56,23 @@ HAEMATOXYLIN = Step(
     (REDUCED.on(ORIGINAL, size=1024),),
     gives="grey",
 )
-NUCLEI = Step(
+DARK_STAIN = Step(
     "nuclei",
-    "Nuclei",
-    "Pixels with more haematoxylin than the field and their own surroundings.",
+    "Nuclear stain, by threshold",
+    "Pixels with more haematoxylin than the field and their own surroundings. Not all of them are nuclei.",
     stains.nuclei,
     (HAEMATOXYLIN,),
+    look=Outline("nuclear stain"),
+    gives="mask",
+)
+NUCLEI = Supplied(
+    "detected-nuclei",
+    "Nuclei",
+    "The nuclei that the trained detector finds.",
+    None,
     look=Outline("nuclei"),
     gives="mask",
+    source="nuclei",
 )
 
 _MEANINGS = {
@@ -147,7 +156,7 @@ TASK = Task(
         Machine("elm-glrlm", "Run-length ELM", GLRLM, _ELM),
         Machine("elm-lbp-glrlm", "Pattern run-length ELM", LBP_GLRLM, _ELM),
     ),
-    views=(PATTERN, RUN_LENGTH, HAEMATOXYLIN, NUCLEI),
+    views=(PATTERN, RUN_LENGTH, HAEMATOXYLIN, DARK_STAIN),
     feature_sets=(GLRLM, LBP_GLRLM),
     paper=Paper(
         "Rulaningtyas et al. 2024, doi:10.11591/ijeecs.v36.i2.pp961-971",

@@ -201,7 +201,10 @@ def _filled(rows: _Rows) -> _Rows:
     cleaned = (
         (
             line,
-            [unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x1a]", "", cell)).strip() for cell in cells],
+            [
+                unicodedata.normalize("NFC", re.sub("[\u200b\ufeff\x00\x1a]", "", cell)).strip()
+                for cell in cells
+            ],
         )
         for line, cells in rows
     )

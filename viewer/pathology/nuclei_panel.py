@@ -110,6 +110,7 @@ class NucleiPanel(QWidget):
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.verticalHeader().setDefaultSectionSize(20)
+        self.table.horizontalHeader().setDefaultSectionSize(134)
         self.table.setMinimumHeight(40)
         self.table.selectionModel().currentRowChanged.connect(self._pick_row)
         self.table.doubleClicked.connect(self._go_to_row)

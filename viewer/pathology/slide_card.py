@@ -61,10 +61,9 @@ class SlideCard(QFrame):
         if slide is None or slide.blinded:
             return
         details = result.details if result and isinstance(result.details, SlideMap) else None
+        question = f"{slide_task().confirmation} A yes holds for the whole case, or else the folder."
         unfinished = review.running or (result is not None and not complete)
-        theme.set_text(
-            self.state, self._state(result) if unfinished else None if task else slide_task().confirmation
-        )
+        theme.set_text(self.state, self._state(result) if unfinished else None if task else question)
         for widget in (self.progress, self.pause):
             widget.setVisible(unfinished)
         theme.set_progress(
@@ -77,7 +76,11 @@ class SlideCard(QFrame):
         theme.set_text(self.legend, _legend(details) if details else None)
         self.next.setVisible(bool(result and result.parts))
         theme.set_text(self.field, self._field(result) if result else None)
-        notes = (slide_map.caveat(task), f"Not assessed: {task.not_assessed}") if details and task else ()
+        notes = (
+            (slide_map.caveat(task), task.assumption or "", f"Not assessed: {task.not_assessed}")
+            if details and task
+            else ()
+        )
         theme.set_text(self.caveat, " ".join(notes))
         seen = review.looked_at
         theme.set_text(

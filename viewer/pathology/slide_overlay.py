@@ -51,7 +51,7 @@ class SlideOverlay:
         width = np.hypot(*pen.placement[:, 0]) * fields.size[1]
         if width < _OUTLINES_FROM:
             painter.save()
-            painter.setOpacity(0.8 * self._state.opacity)
+            painter.setOpacity(0.55 * self._state.opacity)
             painter.setTransform(QTransform(*pen.placement.T.ravel()), True)
             painter.drawImage(QRectF(0, 0, 1, 1), self._map)
             painter.restore()

@@ -126,7 +126,7 @@ class Step:
 class Supplied(Step):
     """A result that comes from the file, the user or a task's models, and that no setting changes."""
 
-    source: Literal["file", "user", "fitted", "segmenter", "opinion", "heat"] = "file"
+    source: Literal["file", "user", "fitted", "segmenter", "nuclei", "opinion", "heat"] = "file"
     task: str = ""
     labels: tuple[str, ...] = ()
     """Whose heat map this is; with none, the leading finding's."""

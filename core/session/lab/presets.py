@@ -86,9 +86,12 @@ def _chain(content: bytes) -> Chain:
         raise UsageError("it is from a newer release of Consilium")
     preset = msgspec.json.decode(content, type=_Preset)
     base = Chain.of(preset.view, task_named(preset.task) if preset.task else None)
+    # A view may have been rebuilt since; the steps that it had then stay among the task's other views.
+    own = {step.name: step for view in (base.task.views if base.task else ()) for step in view.chain()}
+    own |= {link.id: link.step for link in base.links}
     links: dict[str, Link] = {}
     for each in preset.steps:
-        step = OPERATIONS[each.added] if each.added else base[each.id].step
+        step = OPERATIONS[each.added] if each.added else own[each.id]
         if len(each.inputs) != len(step.inputs) or not set(each.inputs) <= set(links) or each.id in links:
             raise ValueError("its steps do not join up")
         values = tuple(p.parse(str(each.set.get(p.name, p.default))) for p in step.parameters)

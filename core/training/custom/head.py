@@ -8,7 +8,7 @@ from core.support.types import Array
 COARSE_TILES = (2, 3)
 """A field of tissue is also described at half the magnification, where glands show whole."""
 
-_RIDGE, _TILE_NOISE = 2.0, 1.5
+_RIDGE, _TILE_NOISE = 3.0, 4.0
 _BLOCK = 256
 
 

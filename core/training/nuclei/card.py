@@ -35,8 +35,10 @@ _TAIL = """
 ## Limits
 
 - It knows H&E only. It has not been tested on immunohistochemistry, cytology or frozen sections.
+- Below about 10x, nuclei are not resolved, and few or none are found.
 - It counts every nucleus alike, whether epithelial, stromal or inflammatory.
 - An outline has 24 vertices around one centre, so a deep cleft or a horseshoe is filled in.
+- A loose cell on bare glass is taken for dust, and is not counted.
 - A nucleus that the picture's edge cuts is counted, and measured as far as it shows.
 - The negatives are synthetic, and made in the same way as those that it learned from.
 

@@ -33,7 +33,7 @@ class _Recipe:
     negatives: int
 
 
-_RECIPE = _Recipe(0.5, 1000, 8, 112, 10)
+_RECIPE = _Recipe(0.5, 1062, 8, 112, 10)
 
 
 class _OnePicture(torch.nn.Module):

@@ -27,6 +27,7 @@ class LabelList(QWidget):
         super().__init__()
         self.list, self.none = QListWidget(), QCheckBox("None of them is serious")
         self.list.setAccessibleName("Serious labels")
+        self.list.setStyleSheet(f"QListView::indicator:unchecked {{ border: 1px solid {theme.MUTED}; }}")
         if movable:
             self.list.setDragDropMode(QAbstractItemView.DragDropMode.InternalMove)
         self.list.itemChanged.connect(lambda: self.none.setEnabled(not self._ticked()))
