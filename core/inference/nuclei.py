@@ -139,7 +139,7 @@ class Detector:
         return tiles.merged([self.in_tile(reader_of(picture), tiles, k) for k in range(len(tiles.cores))])
 
     def tiles(self, shape: Sequence[int], spacing_um: tuple[float, float]) -> Tiles:
-        """The tiles of a picture. They depend on nothing else, so a region's nuclei are some of the whole's."""
+        """A picture's tiles. No region changes them, so a region's nuclei are some of the whole's."""
         zoom = np.divide(spacing_um, self.um_per_pixel)
         cuts = [
             np.linspace(0, length, math.ceil(length * each / _TILE) + 1).round()
