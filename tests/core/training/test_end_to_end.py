@@ -27,18 +27,17 @@ def without_torch_trace(monkeypatch):
 
 
 def tiny_set(folder, labels, counts, unreadable=()):
-    """Drawn films. Those of the second label have a bright spot, with a box around it."""
+    """Drawn films. Those of the second label have a striped spot, with a box around it."""
     rng, rows, boxes = np.random.default_rng(0), ["file,label,split"], ["file,label,left,top,width,height"]
     for split, count in zip(("train", "val", "test"), counts, strict=True):
         for index in range(count):
             name, label = f"{split}-{index}.png", labels[index % len(labels)]
-            picture = rng.integers(150, 180, (96, 96), np.uint8)
-            picture[:8] = 255  # or else the spot would change how the grey levels are stretched
+            picture = rng.integers(165, 170, (96, 96), np.uint8)
             for column in (28, 68):
                 cv2.ellipse(picture, (column, 48), (13, int(rng.integers(26, 34))), 0, 0, 360, 40, -1)
             if label == labels[1]:
                 x, y = int(rng.choice([28, 68])), int(rng.integers(35, 60))
-                cv2.circle(picture, (x, y), 7, 255, -1)
+                picture[y - 8 : y + 8, x - 8 : x + 8] = [40, 40, 170, 170] * 4
                 boxes.append(f"{name},{label.split('|')[0]},{x - 10},{y - 10},20,20")
             save_picture(folder / name, picture)
             if split in unreadable:
@@ -50,7 +49,7 @@ def tiny_set(folder, labels, counts, unreadable=()):
 
 
 class SmallLayers(torch.nn.Module):
-    """Stands in for DINOv2: each patch is described by fixed random mixtures of its pixels."""
+    """Stands in for DINOv2: each patch is described by fixed random mixtures of its gradients."""
 
     WIDTH = 40
 
@@ -58,9 +57,11 @@ class SmallLayers(torch.nn.Module):
         super().__init__()
         self.grid = (shape[0] // 14, shape[1] // 14)
         self.mixtures = torch.nn.Linear(14 * 14, self.WIDTH).requires_grad_(False)
+        self.mixtures.weight.abs_()
 
     def forward(self, pictures):
-        patches = torch.nn.functional.pixel_unshuffle(pictures.permute(0, 3, 1, 2).float() / 255, 14)
+        values = pictures.permute(0, 3, 1, 2).float() / 255
+        patches = torch.nn.functional.pixel_unshuffle((values - values.roll(1, 3)).abs(), 14)
         return {"features": self.mixtures(patches.permute(0, 2, 3, 1))}
 
 
@@ -174,10 +175,10 @@ def test_every_declared_architecture_gives_logits_or_an_outline(name, monkeypatc
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # it knows no meta device
     side = 28 if name == "cnn-28" else 224
     with torch.device("meta"):  # shapes are followed without any arithmetic
-        outputs = ARCHITECTURES[name](5, (side, side)).eval()(
+        outputs = ARCHITECTURES[name](6, (side, side)).eval()(
             torch.zeros(2, side, side, 3, dtype=torch.uint8)
         )
     if name.startswith("u-"):
         assert outputs["map"].shape == (2, 1, side, side)
     else:
-        assert outputs["logits"].shape == (2, 5)
+        assert outputs["logits"].shape == (2, 6)
