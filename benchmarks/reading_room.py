@@ -46,7 +46,7 @@ def make_slide(path: Path, field: Path) -> None:
 
 
 def frames(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
-    """One large and five small panes of a large film against six layers in napari's grid; then stepping through such films."""
+    """Six panes of a large film against six layers in napari's grid; then stepping through such films."""
     if not (folder := scratch / "large").exists():
         folder.mkdir()
         for number in range(6):

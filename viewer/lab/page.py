@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from html import escape
+from itertools import cycle
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
@@ -16,7 +17,7 @@ from core.support.errors import sentence
 from viewer.lab.plots import Plots, small_plot
 from viewer.widgets import theme
 
-_INKS = (theme.CALM, theme.SERIOUS, "#009e73", "#cc79a7", "#f0e442", theme.TEXT)
+_INKS = (theme.CALM, theme.SERIOUS, "#009e73", "#cc79a7", "#f0e442", theme.TEXT, "#d55e00", "#0072b2")
 
 
 class LabPage(QScrollArea):
@@ -91,7 +92,7 @@ class LabPage(QScrollArea):
                     escape(each.subject),
                     f"{escape(printed(each.opened))} → <b>{escape(printed(each.altered))}</b>",
                 )
-                for each, ink in zip(found, _INKS, strict=False)
+                for each, ink in zip(found, cycle(_INKS))
             ]
             foreign = (
                 ""
@@ -111,9 +112,7 @@ class LabPage(QScrollArea):
             self.curves.clear()
             values, parameter = sorted(trial.swept), self._lab.swept[1]
             self.curves.setLabel("bottom", f"{parameter.title} ({parameter.unit})")
-            for scores, ink in zip(
-                zip(*(trial.swept[value] for value in values), strict=True), _INKS, strict=False
-            ):
+            for scores, ink in zip(zip(*(trial.swept[value] for value in values), strict=True), cycle(_INKS)):
                 self.curves.plot(values, [each.altered for each in scores], pen=pg.mkPen(ink, width=2))
             self.ensureWidgetVisible(self.curves)
 

@@ -1,6 +1,7 @@
 """The details of one task's opinion: every score, what it means, and what was not assessed."""
 
 from collections.abc import Callable, Sequence
+from html import escape
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
@@ -54,7 +55,7 @@ class TaskCard(QFrame):
             layout.addWidget(self.paper_mean)
         layout.addWidget(self.failures)
         notes = (
-            " ".join(wording.threshold_sentences(store, task)),
+            *self._threshold_notes(store),
             wording.caveat(store, task),
             task.assumption,
             f"Not assessed by this task: {opinion.not_assessed}",
@@ -71,14 +72,28 @@ class TaskCard(QFrame):
             if shares is None:
                 bar.show_value(None, theme.SERIOUS, "failed")
             else:
-                finding = self._task.rule.answer(self.opinion.thresholds, shares)
-                value = sum(shares[label] for label in self._score.labels)
+                value, threshold = sum(shares[label] for label in self._score.labels), self._score.threshold
+                finding = (
+                    self._task.rule.answer(self.opinion.thresholds, shares)
+                    if threshold is None
+                    else self._task.findings[value >= threshold]
+                )
                 bar.show_value(value, severity.colour(finding.severity))
         scores = [score for member in self._published if (score := self.members[member].value) is not None]
         if self.paper_mean and len(scores) == len(self._published):
             self.paper_mean.show_value(float(np.mean(scores)))
         errors = dict.fromkeys(f"{each.member.title}: {each.error}." for each in members if each.error)
         theme.set_text(self.failures, "\n".join(errors))
+
+    def _threshold_notes(self, store: ModelStore) -> list[str]:
+        """Of independent findings, those that are listed above; each one's bar has its own as a tooltip."""
+        sentences = wording.threshold_sentences(store, self._task)
+        if not isinstance(self._task.rule, Independent):
+            return sentences
+        by_label = dict(zip(self.labels, sentences, strict=True))
+        for label, bar in self.labels.items():
+            bar.setToolTip(f"<p>{escape(by_label[label])} Click to see its heat map.</p>")
+        return [by_label[label] for label in self.opinion.flagged or self._score.labels]
 
     def _label_bars(self) -> dict[str, Bar]:
         """The ensemble's score for each label, unless the one score says it all."""
@@ -93,7 +108,6 @@ class TaskCard(QFrame):
             bar.show_value(value, severity.colour(finding.severity))
             if independent:
                 bar.setCursor(Qt.CursorShape.PointingHandCursor)
-                bar.setToolTip("The upright line is its threshold. Click to see its heat map.")
                 bar.clicked.connect(lambda label=label: self.heat_map_chosen.emit(f"heatmap-{label}"))
         return bars
 
