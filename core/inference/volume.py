@@ -10,8 +10,10 @@ import numpy as np
 from core.inference.manifest import Calibration, Manifest
 from core.inference.store import ModelStore
 from core.processing.head_frame import neighbours
+from core.processing.methods import contrast, geometry
 from core.support.jobs import in_order
 from core.support.types import Array
+from core.tasks.brain_tumor import TASK
 
 MODEL, PART = "brain-volume", "outline"
 INSIDE = 0.5
@@ -21,6 +23,9 @@ _SURE = 0.9
 _WORTH_MIRRORING = 0.1
 """Below this, a mirror image could hardly lift the mean of the two to `INSIDE`."""
 _LEAST_ML = 0.01
+_SEGMENTER_SHAPE = (192, 192)
+_SHARE = 0.6
+"""Each network's weight. It is over a half so that a voxel that one is sure of stays in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +102,29 @@ def outlined(scores: Array, found: list[Candidate], from_ml: float) -> Array:
         if each.evidence_ml < from_ml:
             kept[each.box][each.inside] = 0
     return kept
+
+
+def refined(store: ModelStore, slices: Array, scores: Array) -> Array:
+    """Redraw the borders of what is outlined, together with the segmenter of single slices.
+
+    The two networks err differently at a border. The segmenter cannot add a lesion, since it outlines
+    something in many a healthy slice.
+    """
+    segmenter, kept = store.network(TASK.name, "segmenter"), scores >= INSIDE
+
+    def score(index: int) -> Array:
+        logits = segmenter.run(contrast.stretch(geometry.resize(slices[index], *_SEGMENTER_SHAPE)))["map"][0]
+        return geometry.resize((1 + np.tanh(logits / 2)) / 2, *slices.shape[1:])
+
+    shown = np.flatnonzero(kept.any((1, 2)))
+    near = np.unique((shown[:, None] + (-1, 0, 1)).clip(0, len(slices) - 1)).tolist()
+    both = np.zeros_like(scores)
+    for index, other in zip(near, in_order(score, near), strict=True):
+        both[index] = np.minimum(_SHARE * (scores[index] + other), 1)
+    for box, inside in list(connected(both >= INSIDE)):
+        if not kept[box][inside].any():
+            both[box][inside] = 0
+    return both
 
 
 def connected(mask: Array) -> Iterator[tuple[tuple[slice, ...], Array]]:

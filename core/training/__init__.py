@@ -1,6 +1,7 @@
 """Data sets, fitting, export and evaluation. Nothing outside this package imports torch."""
 
 STANDALONE = {
+    "brain-volume": "core.training.volumes",
     "input-check": "core.training.input_check",
     "nuclei": "core.training.nuclei",
 }
