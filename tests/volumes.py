@@ -117,6 +117,7 @@ def stand_in(monkeypatch):
 
     monkeypatch.setattr(Inference, "_supply", supply)
     monkeypatch.setattr(network, "slice_scores", scores)
+    monkeypatch.setattr(network, "refined", lambda store, slices, scores: scores)
     monkeypatch.setattr(Inference, "triage", lambda self, task: ((TASK,), None))
     monkeypatch.setattr(Inference, "opinion", opinion)
     monkeypatch.setattr(Inference, "ensemble", lambda self, task: [])

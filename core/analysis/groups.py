@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from core.analysis.result import Result
+from core.analysis.volumes.studies import of_study
 from core.inference.opinion import Opinion, by_urgency
 from core.tasks.declaration import Task
 
@@ -16,6 +17,8 @@ def combined(parts: Mapping[int, Result], noun: str = "image") -> Result:
     count = sum(part.count for part in parts.values())
     if len(parts) == 1:
         return replace(only := next(iter(parts.values())), parts=only.parts or parts)
+    if (study := of_study(parts)) is not None:
+        return study
     by_task: dict[Task, list[Opinion]] = {}
     for opinion in (each for part in parts.values() for each in part.opinions):
         if opinion.task and opinion.finding:

@@ -60,7 +60,7 @@ def _of_series(series: Series, request: Request, progress: Progress) -> Result:
             break
     task = glance.opinions[0].task
     if task is not None and task.kind.stacked and (glance.answered or request.task):
-        return of_stack(series, task, request, progress)
+        return of_stack(series, task, request, progress, glance)
     if not glance.answered and len(series.sources) > _MOST_LOOSE_FRAMES:
         return Result(glance.opinions, count=len(series.sources))
     return _of_group(series.sources, request, progress)

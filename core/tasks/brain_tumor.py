@@ -80,8 +80,13 @@ TASK = Task(
         modalities=("MR",),
         foreign_tags=(
             "ABDOMEN",
+            "ANKLE",
             "BREAST",
             "CHEST",
+            "CSPINE",
+            "ELBOW",
+            "FOOT",
+            "HAND",
             "HEART",
             "HIP",
             "KNEE",
@@ -90,6 +95,9 @@ TASK = Task(
             "PELVIS",
             "PROSTATE",
             "SHOULDER",
+            "SPINE",
+            "TSPINE",
+            "WRIST",
         ),
     ),
     labels={"normal": "No tumour seen", "tumor": "Tumour"},
@@ -137,7 +145,8 @@ TASK = Task(
     data="Cheng et al. 2015 (CC BY 4.0), the TCGA lower-grade gliomas of Buda et al. 2019 (CC BY-NC-SA 4.0), "
     "Br35H (Hamada 2020, no licence stated), Nickparvar 2021 (CC0) and the IXI project (CC BY-SA 3.0). "
     "The licences are as others report them.",
-    not_assessed="Stroke, bleeding, abscess and demyelination, which may be called tumours; other slices.",
+    not_assessed="Stroke, bleeding, abscess and demyelination, which may be called tumours; "
+    "and any slice that was not given.",
     known_failures=(
         "One source is all tumours and one all healthy, so pooled figures flatter: read those by source.",
         "Meningiomas and pituitary tumours come from one source, and no other type can be named.",

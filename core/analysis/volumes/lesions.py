@@ -40,11 +40,17 @@ class Lesion(msgspec.Struct, frozen=True):
     centre: tuple[int, int, int]
 
 
+def grey_voxels(volume: Volume) -> Array:
+    """One value for each voxel, with tissue brighter than air."""
+    voxels = volume.voxels if volume.voxels.ndim == 3 else volume.voxels[..., 1]
+    return voxels.max() - voxels.astype(np.float32) if volume.inverted else voxels
+
+
 def lesions_of(mask: Array, volume: Volume) -> tuple[Lesion, ...]:
     """The lesions of a mask on the volume's grid, the largest first."""
     if not mask.any():
         return ()
-    frame = HeadFrame.around(volume.voxels, volume.affine, volume.centres_mm, Orientation.AXIAL)
+    frame = HeadFrame.around(grey_voxels(volume), volume.affine, volume.centres_mm, Orientation.AXIAL)
     middle_mm = float(frame.wanted[2].mean()) if frame and volume.oriented else None
     found = (_measured(box, inside, volume, middle_mm) for box, inside in connected(mask))
     return tuple(sorted(found, key=lambda lesion: -lesion.volume_ml))

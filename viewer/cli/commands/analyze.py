@@ -2,12 +2,13 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 
 from core.analysis import Request
 from core.analysis.batches import Line, per_image, per_series
+from core.analysis.volumes.findings import VolumeFindings
 from core.export.tables import opinion_table
 from core.inference import wording
 from core.inference.opinion import DISCLAIMER, Opinion, printed, summary
@@ -36,7 +37,7 @@ def run(options: Namespace) -> int:
     """Score each image or series."""
     task, store, files = chosen_task(options), chosen_store(options), chosen_files(options)
     request = Request(store, task, all_models=options.all_models, force=options.force)
-    failed, answered = False, dict[Task, None]()
+    failed, answered = False, dict[Task, bool]()
     table = options.csv and opinion_table(
         options.csv, task, options.all_models, options.overwrite, options.per == "series"
     )
@@ -47,13 +48,14 @@ def run(options: Namespace) -> int:
             records = line.records()
             for opinion, record in zip(line.result.opinions, records, strict=True):
                 if opinion.task and opinion.finding:
-                    answered[opinion.task] = None
+                    by_slice = not isinstance(line.result.details, VolumeFindings)
+                    answered[opinion.task] = answered.get(opinion.task, False) or by_slice
                 if add_row:
                     add_row(line.path, line.frame, opinion, record)
             rows = map(json.dumps, records) if options.json else map(printable, _rows(line, request))
             print("\n".join(rows), flush=True)
     if not options.json:
-        print("\n".join(_footnotes(list(answered), store)))
+        print("\n".join(_footnotes(answered, store)))
     return int(failed)
 
 
@@ -84,9 +86,9 @@ def _details(opinion: Opinion, request: Request) -> Iterator[str]:
         yield f"{'*' if each.in_ensemble else ' '} {each.member.name:19} {each.error or shares}{tested}"
 
 
-def _footnotes(tasks: Sequence[Task], store: ModelStore) -> Iterator[str]:
-    for task in tasks:
-        yield f"\n{task.name}\n" + "\n".join(
-            f"  {printable(note)}" for note in wording.footnotes(store, task)
-        )
+def _footnotes(tasks: Mapping[Task, bool], store: ModelStore) -> Iterator[str]:
+    """A task maps to False if it read only volumes, whose lines carry their own test figures."""
+    for task, by_slice in tasks.items():
+        notes = wording.footnotes(store, task) if by_slice else [f"Not assessed: {task.not_assessed}"]
+        yield f"\n{task.name}\n" + "\n".join(f"  {printable(note)}" for note in notes)
     yield f"\n{wording.NOT_A_RISK}\n{DISCLAIMER}" if tasks else f"\n{DISCLAIMER}"
