@@ -158,7 +158,7 @@ class _Build:
     def result(self, step: Step, sample: Sample) -> Array:
         return self.stages(sample)[step]
 
-    def examine(self, picture: Array) -> Inference:
+    def inference(self, picture: Array) -> Inference:
         return Inference(Image.of(picture), self.store)
 
     def network(self, task: Task, network: Network, samples: Sequence[Sample], shared: bool = False) -> None:
@@ -196,7 +196,7 @@ class _Build:
             # A second, resampled and recompressed copy keeps a member from learning the file format.
             picture = self.samples[index].image().display
             copy = degrade(picture, 0.8, np.random.default_rng([self.run.seed, index]))
-            return [self.examine(each).features(features) for each in (picture, copy)]
+            return [self.inference(each).features(features) for each in (picture, copy)]
 
         values, labels = (
             np.array(each(features.name, measure, range(len(self.samples)))),

@@ -48,13 +48,13 @@ def paper(test: Scores, baselines: Mapping[str, Figures]) -> Table:
     if task.paper is None:
         return Table("Beside the paper", "", {})
     names = [member.name for member in task.members if member.published]
-    panels = [
-        panel
+    subsets = [
+        subset
         for size in range(1, len(names) + 1 if len(names) > 2 else 2)
-        for panel in combinations(names, size)
+        for subset in combinations(names, size)
     ]
     rows = {n.name: baselines.get(n.name, {}) for n in task.baselines if not n.sources}
-    rows |= {" + ".join(panel): of_members(test, *panel) for panel in panels}
+    rows |= {" + ".join(subset): of_members(test, *subset) for subset in subsets}
     note = (
         f"{task.paper.citation}. Ours are on the test split, taking the likeliest label. "
         f"{task.paper.difference}"
