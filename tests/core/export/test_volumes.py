@@ -10,7 +10,7 @@ from core.analysis.volumes.masks import read_mask
 from core.storage.outlines import OutlineStore, PackedMask, volume_key
 from core.support.errors import UnreadableImageError
 from tests import volumes
-from tests.core.export.support import faults, read_segmentation
+from tests.core.export.support import faults, needs_dicom3tools, read_segmentation
 from tests.volumes import GEOMETRIES, LEFT_LESION, LESION, save_nifti, save_series, series_at, volume_at
 
 
@@ -53,6 +53,7 @@ def test_exported_masks_open_again_voxel_for_voxel(report, store, tmp_path, geom
         assert np.array_equal(read_mask(str(file), volume), expected)
 
 
+@needs_dicom3tools
 def test_highdicom_and_dciodvfy_accept_the_objects(report, store, tmp_path):
     path = GEOMETRIES["oblique"](tmp_path)
     objects = dicom_objects(report(path, "--dicom"))
