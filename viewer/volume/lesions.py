@@ -74,7 +74,8 @@ class LesionList(QWidget):
             self.list.setFixedHeight(min(len(lesions), _MOST_ROWS) * max(self.list.sizeHintForRow(0), 0) + 2)
         theme.set_text(self.summary, self._summary())
         theme.set_text(
-            self.study, viewer.study and f"The models, on the study: {sentence(viewer.study.summary)}"
+            self.study,
+            f"The models, on the study: {sentence(viewer.study.summary)}" if viewer.study else None,
         )
         theme.set_text(self.change, viewer.change)
         self._enable()

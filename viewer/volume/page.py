@@ -50,7 +50,9 @@ class VolumePage(QWidget):
         self._active = 0
         self.arrangement = _choice("Layout", "Three planes", *(f"Sequences, {each}" for each in Orientation))
         self.slab, self.preset = _choice("Slab", *_SLABS), _choice("Window")
-        self.linked = QCheckBox("Prior linked", checked=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.linked = QCheckBox("Prior linked")
+        self.linked.setChecked(True)
+        self.linked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.linked.setToolTip("Unlink, put both crosshairs on one landmark, and link again (Shift+K)")
         self.slice_view, self.lesions = Pane(viewport, state, CLAHE.name), LesionList(viewer)
         self._grid, self._panes = QGridLayout(), QWidget()
@@ -255,7 +257,8 @@ class VolumePage(QWidget):
 
 
 def _choice(name: str, *entries: str) -> QComboBox:
-    box = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus, placeholderText=name)
+    box = QComboBox(placeholderText=name)
+    box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     box.setAccessibleName(name)
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     box.addItems(entries)

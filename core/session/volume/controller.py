@@ -102,7 +102,7 @@ class VolumeViewer:
     def change(self) -> str | None:
         """How the outline differs from the prior's. Two patients are never compared."""
         if self.findings and self.prior and self.editor_of(self.prior) and not self.another_patient:
-            return self.prior.findings and change(self.prior.findings, self.findings)
+            return change(self.prior.findings, self.findings) if self.prior.findings else None
         return None
 
     def move(self, opened: OpenVolume, point: Array) -> None:
@@ -191,7 +191,7 @@ class VolumeViewer:
             self.others = [each for each in (self.main, *self.others) if known and each and each is not known]
             if known and series:
                 known.series = series
-            self.main, self._index = known or (series and OpenVolume(series)), None
+            self.main, self._index = known or (OpenVolume(series) if series else None), None
             self._aligned &= known is not None
             self._searched = known is not None
         if series is not None and self.shown:

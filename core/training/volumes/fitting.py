@@ -45,7 +45,7 @@ def fit(model: SliceNet, stacks: Sequence[Stack], progress: Iterable[float], see
             stack.slices[around], stack.masks[around[len(around) // 2]], len(stack.slices) == 1, side, random
         )
 
-    model.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    model.to(memory_format=torch.channels_last).train()
     optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=0.05, fused=True)
     steps = 0
     for share in progress:
@@ -54,7 +54,7 @@ def fit(model: SliceNet, stacks: Sequence[Stack], progress: Iterable[float], see
         inputs, truth = (torch.from_numpy(np.array(each, np.float32)) for each in zip(*examples, strict=True))
         optimiser.zero_grad()
         logits = model(inputs.contiguous(memory_format=torch.channels_last))
-        _loss(logits, truth).backward()  # type: ignore[no-untyped-call]
+        _loss(logits, truth).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimiser.step()
         steps += 1

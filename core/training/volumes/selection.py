@@ -62,7 +62,7 @@ def choose(stacks: Sequence[Stack], scores: dict[str, Array]) -> Limits:
     logits = np.array([[network.evidence_logit(each)] for each in evidence])
     line = LogisticRegression(class_weight="balanced").fit(logits[unseen], tumour[unseen])
     calibration = Calibration(float(line.coef_[0, 0]), [0.0, float(line.intercept_[0])])
-    return Limits(*(math.ceil(100 * each) / 100 for each in (outlined_ml, confident_ml)), calibration)
+    return Limits(math.ceil(100 * outlined_ml) / 100, math.ceil(100 * confident_ml) / 100, calibration)
 
 
 def _false_evidence(stack: Stack, scores: Array) -> float:
