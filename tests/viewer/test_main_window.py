@@ -53,7 +53,7 @@ def test_empty_window_says_how_to_begin_and_takes_a_drop(opened, chest, qtbot):
 
 def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
     save_slices(tmp_path / "Case folder", [1, 2], SeriesDescription="Case")
-    window = opened(tmp_path, save_picture(tmp_path / "Case.png", RAMP), settings=Settings())
+    window = opened(tmp_path / "Case folder", save_picture(tmp_path / "Case.png", RAMP), settings=Settings())
     qtbot.keyClick(window, Key.Key_K)
     qtbot.keyClick(window, Key.Key_F4)
 
@@ -71,7 +71,7 @@ def test_one_key_hides_identity_everywhere(opened, qtbot, written, tmp_path):
         return " ".join([window.windowTitle(), texts(window), *written(window), *cells, *recent])
 
     secrets = ("Case", "ID77", "2020-01-31", "20200131", tmp_path.name)
-    assert all(secret in on_screen() for secret in secrets)
+    assert [secret for secret in secrets if secret not in on_screen()] == []
     qtbot.keyClick(window, Key.Key_N)
     assert [secret for secret in secrets if secret in on_screen()] == []
     qtbot.keyClicks(window.tags.search, "modality")
@@ -111,7 +111,12 @@ def test_everything_fits(size, opened, chest, qtbot, qapp, tmp_path):
         return widget.isVisible() and widget.visibleRegion().boundingRect() == widget.rect()
 
     buttons = [window.toolbar.widgetForAction(each) for each in window.toolbar.actions()]
-    qtbot.waitUntil(lambda: all(map(whole, [window.status, *buttons, *window.opinions.findings.rows])))
+    needed = [window.status, *buttons, *window.opinions.findings.rows]
+
+    def all_in_sight():
+        assert [(each, each.geometry()) for each in needed if not whole(each)] == []
+
+    qtbot.waitUntil(all_in_sight)
     assert window.grid.panes[0].width() > size[0] / 4
     for key in (Key.Key_F3, Key.Key_F4, Key.Key_F5, Key.Key_Escape, Key.Key_F6):
         qtbot.keyClick(window, key)

@@ -29,7 +29,7 @@ class FindingRow(QFrame):
         if line.severity is not Severity.NOT_ASSESSED:
             self.words.setStyleSheet(f"color: {severity.colour(line.severity)}")
         text = theme.column(self.words, *(theme.label(each, "scores") for each in line.details), spacing=0)
-        self.setLayout(theme.row(sign, text, stretch=1, margin=3))
+        self.setLayout(theme.row(sign, text, stretch=1, margin=2))
         if line.heat_map:
             self.setCursor(Qt.CursorShape.PointingHandCursor)
             self.setToolTip("Click to see this finding's heat map, and again to see the image (Z)")
@@ -48,7 +48,7 @@ class FindingList(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[FindingRow] = []
-        self._column = theme.column(spacing=1)
+        self._column = theme.column(spacing=0)
         self.setLayout(self._column)
         self.hide()
 

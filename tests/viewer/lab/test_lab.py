@@ -68,6 +68,8 @@ def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, wi
 
 def test_typed_value_out_of_range_is_refused_with_the_range(lab, qtbot):
     number = dial(lab, "tiles").number
+    qtbot.mouseClick(number, Button.LeftButton)
+    qtbot.keyClick(number, Key.Key_End)
     qtbot.keyClicks(number, "00")
     qtbot.keyClick(number, Key.Key_Return)
     assert ("from 1 to 64" in texts(lab.window().banner), number.text()) == (True, "8")
