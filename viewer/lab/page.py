@@ -6,7 +6,7 @@ from html import escape
 from itertools import cycle
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QLabel, QPushButton, QScrollArea, QWidget
 
 from core.inference.opinion import printed
@@ -114,7 +114,10 @@ class LabPage(QScrollArea):
             self.curves.setLabel("bottom", f"{parameter.title} ({parameter.unit})")
             for scores, ink in zip(zip(*(trial.swept[value] for value in values), strict=True), cycle(_INKS)):
                 self.curves.plot(values, [each.altered for each in scores], pen=pg.mkPen(ink, width=2))
-            self.ensureWidgetVisible(self.curves)
+            QTimer.singleShot(0, self, self._scroll_to_sweep)  # once the layout has made room for it
+
+    def _scroll_to_sweep(self) -> None:
+        self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
 
 def _numbers(trial: Trial) -> str:

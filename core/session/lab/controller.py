@@ -155,8 +155,8 @@ class Lab:
     def compare(self, views: Sequence[str]) -> list[str]:
         """Make some views follow the sliders, and give the keys under which panes find them."""
         live = [view for view in views if Chain.of(view).parameters and not Chain.of(view).from_model]
-        if live and self.chain.view not in live:
-            self.choose(Chain.of(live[-1]))
+        if live:  # the numbers beside the panes are for the chosen stage, so that must be one of the views
+            self.choose(self.chain if self.chain.view in live else Chain.of(live[-1]))
         self._compared = live
         self.run()
         return [f"lab-{view}" if view in live else view for view in views]

@@ -40,6 +40,7 @@ def test_the_scores_are_for_the_picture_on_screen(lab, session, store):
 
 def test_compared_views_both_follow_a_slider(lab, session):
     keys = lab.compare(("canny", "ceed-canny"))
+    assert lab.selected == "ceed-canny"
     assert lab.adjust("smoothing", lab.chain["smoothing"].step.parameters[0], 3)
     lab.run()
     finish(session)
