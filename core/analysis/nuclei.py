@@ -1,6 +1,7 @@
 """Count and measure the nuclei of a field, a drawn region or a slide."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,12 +16,13 @@ from core.inference.store import ModelStore
 from core.io import Image
 from core.processing.methods import geometry, stains
 from core.support.errors import UsageError
-from core.support.jobs import in_order
 from core.support.types import Array
 
 MOST_NUCLEI, _MOST_TILES = 2_000_000, 100_000
 NO_SCALE = "The scale is not known, so sizes are in pixels and there is no density."
 _BLOCK = 20_000
+_THREADS = 2
+"""Each thread keeps the 170 MB that the network needs for a tile, so memory bounds them."""
 _MODALITIES = ("", "OT", "SC", "SM", "GM", "XC")
 
 
@@ -136,11 +138,14 @@ def count_nuclei(
     )
     found: list[Nuclei] = []
     total = 0
-    for nuclei in in_order(lambda index: detector.in_tile(read, tiles, index), wanted):
-        found.append(nuclei)
-        if (total := total + len(nuclei)) > MOST_NUCLEI:
-            raise UsageError(f"there are over {MOST_NUCLEI:,} nuclei here; count them a region at a time")
-        progress(len(found), len(wanted))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for nuclei in pool.map(
+            lambda index: detector.in_tile(read, tiles, index), wanted, buffersize=_THREADS + 1
+        ):
+            found.append(nuclei)
+            if (total := total + len(nuclei)) > MOST_NUCLEI:
+                raise UsageError(f"there are over {MOST_NUCLEI:,} nuclei here; count them a region at a time")
+            progress(len(found), len(wanted))
     nuclei = tiles.merged(found)
     if region is not None:
         import shapely

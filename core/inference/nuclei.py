@@ -18,7 +18,7 @@ VERTICES = 24
 OFFSET_UNIT = 8
 """Pixels in one unit of the network's offsets."""
 
-_TILE, _MARGIN, _STRIDE = 640, 40, 16
+_TILE, _MARGIN, _STRIDE = 512, 40, 16
 """In the network's pixels. The margin is wider than any nucleus, so each is whole in some tile."""
 _SHARED = 4
 """Both tiles keep a nucleus this near their border, so that neither can leave it to the other."""

@@ -71,7 +71,7 @@ def _pictures(subject: Analysed, details: SlideMap) -> list[KeyImage]:
         fields.append(KeyImage(title, image.slide.read(box, field.rows, field.columns), whole=False))
     return [
         KeyImage("Map of the fields (unvalidated)", mapped, image.pixel_aspect),
-        KeyImage("Where the most suspicious fields lie", located, image.pixel_aspect),
+        *[KeyImage("Where the most suspicious fields lie", located, image.pixel_aspect)] * bool(fields),
         *fields,
     ]
 
