@@ -151,7 +151,7 @@ class Inference:
     def _locations(self, task: Task, opinion: Opinion) -> dict[str, str]:
         if not (opinion.finding and opinion.finding.serious and task.kind.scores):
             return {}
-        found = {label: (label,) for label in opinion.flagged} or {
+        found: dict[str, tuple[str, ...]] = {label: (label,) for label in opinion.flagged} or {
             opinion.finding.name: opinion.finding.labels
         }
         return {

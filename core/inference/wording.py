@@ -11,7 +11,7 @@ NOT_A_RISK = "Scores treat all classes as equally common. They are not the patie
 
 _ELSEWHERE = (
     ("found", "sensitivity", "positives", "cases"),
-    ("passed", "specificity", "negatives", "others"),
+    ("passed", "specificity", "negatives", "normal films"),
 )
 
 

@@ -23,7 +23,7 @@ def lung_zone(heat: Array, lung_scores: Array, directions: tuple[str, str] | Non
     lungs = lungs if lungs.any() else np.ones_like(lungs)
     rows, columns = np.nonzero(lungs)
     near = cv2.distanceTransform((~lungs).astype(np.uint8), cv2.DIST_L2, 3) <= _MARGIN * len(heat)
-    middle = (columns.min() + columns.max() + 1) // 2
+    middle = int(columns.min() + columns.max() + 1) // 2
     halves = np.hsplit(np.where(near, heat, 0), [max(middle, 1)])
     edge = directions[0][:1] if directions else ""
     sides = ("left", "right") if edge == "R" else ("right", "left")

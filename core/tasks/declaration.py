@@ -8,9 +8,7 @@ from functools import cached_property
 from core.processing.steps import Step
 from core.support.types import Array
 from core.tasks.recipe import Perceptron, Recipe
-from core.tasks.rules import Alarm as Alarm
-from core.tasks.rules import Finding as Finding
-from core.tasks.rules import OneOf, Rule
+from core.tasks.rules import Alarm, Finding, OneOf, Rule
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,7 @@ class CalibrationDialog(QDialog):
         self.start.clicked.connect(self._score)
         self.threshold.valueChanged.connect(self._show_point)
         self.line.sigDragged.connect(lambda line: self.threshold.setValue(line.value()))
-        self.use.clicked.connect(lambda: self._curve and model.use(self._curve, self.threshold.value()))
+        self.use.clicked.connect(self._use)
         self.reset.clicked.connect(model.reset)
         self._timer.timeout.connect(lambda: theme.set_progress(self.progress, *model.progress))
         model.changed.connect(self._refresh)
@@ -107,6 +107,10 @@ class CalibrationDialog(QDialog):
     def _score(self) -> None:
         said = {own: box.currentData() for own, box in self.meanings.items() if box.currentData()}
         self._model.score(self.data.text().strip(), said)
+
+    def _use(self) -> None:
+        if self._curve is not None:
+            self._model.use(self._curve, self.threshold.value())
 
     def _refresh(self) -> None:
         model = self._model

@@ -10,7 +10,7 @@ from core.processing.steps import Stages
 from core.processing.steps.common import GREY, ORIGINAL, STRETCH, resized
 from core.support.once import Once
 from core.support.types import Array
-from core.tasks import all_kinds
+from core.tasks import all_kinds, task_named
 from core.tasks.declaration import Kind
 
 SIDE = 126
@@ -20,7 +20,7 @@ SMALLEST_SIDE, SMALLEST_FILM = 64, 180
 
 _UNSPECIFIC_MODALITIES = ("", "OT", "SC")
 _NEAR_MISS = 1.35
-"""Up to this remoteness, a film's framing is what explains its refusal."""
+"""Up to this remoteness, a film's framing explains its refusal, and tissue whose organ is named is scored."""
 _SURE_OF_FOREIGN = 0.8
 _COLOUR_GLANCE = resized(ORIGINAL, SIDE, SIDE)
 _GREY_GLANCE = STRETCH.on(GREY.on(_COLOUR_GLANCE))
@@ -50,10 +50,10 @@ class InputCheck:
             return f"{reason}; {wanted}"
         if self._has_colour_for(kind):
             likeness = self._likeness(kind)
-            is_film = kind.upright and likeness.share > 0.5 and likeness.remoteness <= _NEAR_MISS
-            if is_film and (reason := self._unreadable_film(kind)):
+            if kind.upright and _is_near(likeness) and (reason := self._unreadable_film(kind)):
                 return reason
-            if likeness.belongs or self._like_its_examples(kind):
+            is_named_tissue = chosen and task_named(kind.home).confirmation and _is_near(likeness)
+            if likeness.belongs or is_named_tissue or self._like_its_examples(kind):
                 return None
         return f"this looks like {self._seeming(kind)}; {wanted}"
 
@@ -141,6 +141,10 @@ class InputCheck:
             return framing.judge(self._store.arrays(NAME, "framing"), self.description(kind), layout)
 
         return self._once.get("framing", judge)
+
+
+def _is_near(likeness: Likeness) -> bool:
+    return likeness.share > 0.5 and likeness.remoteness <= _NEAR_MISS
 
 
 def _a(title: str) -> str:

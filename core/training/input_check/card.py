@@ -87,7 +87,9 @@ def _outcome(item: Item, store: ModelStore) -> _Outcome:
             item, False, answered, {each: check.described(each) for each in {False, image.is_colour}}
         )
     kind = task_named(item.kind).kind
-    return _Outcome(item, check.nearest() is kind and check.objection(kind) is None, answered, {})
+    return _Outcome(
+        item, check.nearest() is kind and check.objection(kind, chosen=False) is None, answered, {}
+    )
 
 
 def _share(hits: Sequence[bool]) -> str:

@@ -21,7 +21,7 @@ def drawing(rng: Generator) -> Array:
         return int(rng.integers(columns)), int(rng.integers(rows))
 
     corners = np.array(
-        [shade() for _ in range(4)] if rng.random() < 0.25 else [shade(rng.choice([40, 255]))] * 4
+        [shade() for _ in range(4)] if rng.random() < 0.25 else [shade(int(rng.choice([40, 255])))] * 4
     )
     picture = cv2.resize(corners.reshape(2, 2, channels).astype(np.uint8), (columns, rows))
     for _ in range(rng.choice([1, 1, 2, 4, 12])):

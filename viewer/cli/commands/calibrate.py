@@ -91,7 +91,11 @@ def _curves(options: Namespace, request: Request) -> list[Curve]:
     }
     images = read_labelled(options.data, request.task)
     with tqdm(total=len(images), unit="image", delay=1, leave=False) as bar:
-        scored = score(images, request, meanings, lambda done, _: bar.update(done - bar.n) and None)
+
+        def advanced(done: int, total: int) -> None:
+            bar.update(done - bar.n)
+
+        scored = score(images, request, meanings, advanced)
     for path, reason in scored.left_out.items():
         print(printable(f"Left out {path}: {reason}"), file=sys.stderr)
     asked = [

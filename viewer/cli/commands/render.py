@@ -51,7 +51,7 @@ def run(options: Namespace) -> int:
         return 0
     settings = parse_settings([each for _, each in chain.parameters], options.set)
     targets = _targets(options.paths, chosen_files(options), options.out)
-    reserved = {_identity(each) for each in (*targets, *targets.values())}
+    reserved = {*map(_identity, targets), *map(_identity, targets.values())}
 
     def render(picture: Picture, inference: Inference) -> Path:
         own = chain if options.preset else Chain.of(view, task_for_view(inference, view, task))
