@@ -83,4 +83,4 @@ def _rescanned(values: Array, random: _Random) -> Array:
         values = values + (blurred - values) * random.uniform(-0.7, 1)
     if random.random() < 0.3:
         values = abs(values + random.standard_normal(values.shape, np.float32) * random.uniform(0, 0.08))
-    return values[[_MIDDLE] * len(values)] if random.random() < 0.05 else values
+    return np.asarray(values[[_MIDDLE] * len(values)] if random.random() < 0.05 else values)
