@@ -11,7 +11,7 @@ import numpy as np
 
 from core.annotations.markup import Mark
 from core.annotations.rulers import Scale, area_of
-from core.inference.nuclei import PLAUSIBLE_UM, Detector, Nuclei, Tiles, reader_of
+from core.inference.nuclei import PLAUSIBLE_UM, Detector, Nuclei, Tiles, reader_of, sparse_warning
 from core.inference.store import ModelStore
 from core.io import Image
 from core.processing.methods import geometry, stains
@@ -75,6 +75,11 @@ class NucleiCount:
         }
 
     @property
+    def warning(self) -> str | None:
+        """Why the count may be far too low."""
+        return sparse_warning(float(self.measures["area"].values.sum()) / self.area if self.area else 0)
+
+    @property
     def summary(self) -> str:
         """The count and the density in words."""
         count = f"{len(self.nuclei):,} {'nucleus' if len(self.nuclei) == 1 else 'nuclei'}"
@@ -104,6 +109,7 @@ class NucleiCount:
                 for name, each in self.measures.items()
                 if len(self.nuclei)
             },
+            "warning": self.warning,
             "model_version": self.model_version,
         }
 

@@ -9,6 +9,7 @@ import numpy as np
 from core.annotations.dermoscopy import Lesion, is_dermoscopy
 from core.annotations.markup import Corrections
 from core.annotations.rulers import Scale
+from core.inference.nuclei import sparse_warning
 from core.inference.pipeline import Inference
 from core.processing.methods import geometry, regions
 from core.processing.steps import Outline, Stages, Step
@@ -135,7 +136,7 @@ def outline_sizes(
     if kind.segmenter is None:
         meaning = f"How much of the {'image' if region is geometry.WHOLE else 'region'} the {subject} cover."
         share = Measurement("area_share", 100 * float(geometry.cut(mask, region).mean()), meaning, "%")
-        return Group("outline", subject.capitalize(), (share,))
+        return Group("outline", subject.capitalize(), (share,), sparse_warning(share.value / 100))
     unit, edge = scale.unit, image.directions[0][:1] if image.directions else ""
     sizes = _lungs(mask, scale, edge) if kind.upright else _numbered(subject, mask, scale)
     found = [

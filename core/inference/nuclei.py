@@ -38,7 +38,7 @@ _USUAL_AREA_UM2, _LEAST_SAMPLE = 26, 5
 """The median nucleus of the training fields, and how many it takes to find a picture's own."""
 PLAUSIBLE_UM = (0.05, 1.5)
 """In coarser pixels, a lymphocyte's nucleus is under four across."""
-_MASK_SIDE = 1024
+_MASK_SIDE, _SPARSE = 1024, 0.05
 
 type Reader = Callable[[Array, int, int], Array]
 """Gives a box, in fractions of a picture, as RGB of so many rows and columns."""
@@ -216,6 +216,16 @@ def nuclei_mask(image: Image, store: ModelStore) -> Array:
     usable = PLAUSIBLE_UM[0] <= columns <= PLAUSIBLE_UM[1]
     found = detector.in_picture(image.display, (rows, columns) if usable else detector.working_spacing(image))
     return found.mask(shape, max(shape) / max(image.shape))
+
+
+def sparse_warning(share: float) -> str | None:
+    """What must stand beside any figure of nuclei that cover this share of what was searched."""
+    if share >= _SPARSE:
+        return None
+    return (
+        "Few or no nuclei were found. If this is cellular tissue, they are not resolved and the figures are "
+        "far too low: the detector needs a sharp H&E picture, best at 20x or 40x."
+    )
 
 
 def reader_of(picture: Array) -> Reader:

@@ -68,7 +68,7 @@ DARK_STAIN = Step(
 NUCLEI = Supplied(
     "detected-nuclei",
     "Nuclei",
-    "The nuclei that the trained detector finds.",
+    "The nuclei that the trained detector finds. At low power they are not resolved, and few are found.",
     None,
     look=Outline("nuclei"),
     gives="mask",

@@ -172,7 +172,7 @@ class NucleiPanel(QWidget):
         scale = NO_SCALE if count.unit == "px" else f"At {count.step[1]:.3g} µm a pixel."
         place = "the region that you drew last" if session.region else "the whole image"
         on_slide = session.image.image is not None and session.image.image.slide is not None
-        return f"In {'the tissue of ' * on_slide}{place}. {scale}"
+        return f"In {'the tissue of ' * on_slide}{place}. {scale} {count.warning or ''}".strip()
 
     def _offer_objectives(self) -> None:
         session, box = self._session, self.objective

@@ -35,7 +35,8 @@ _TAIL = """
 ## Limits
 
 - It knows H&E only. It has not been tested on immunohistochemistry, cytology or frozen sections.
-- Below about 10x, nuclei are not resolved, and few or none are found.
+- Below about 10x, nuclei are not resolved, and few or none are found, of which some are wrong.
+  That is so in many of the endometrium task's fields.
 - It counts every nucleus alike, whether epithelial, stromal or inflammatory.
 - An outline has 24 vertices around one centre, so a deep cleft or a horseshoe is filled in.
 - A loose cell on bare glass is taken for dust, and is not counted.

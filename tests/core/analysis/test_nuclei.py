@@ -84,6 +84,7 @@ def test_a_region_a_slide_and_a_turned_copy_agree_with_the_field(field, store, t
     image = Image.of(field)
     whole = count_nuclei(image, store, 0.62)
     assert 20 < np.median(whole.measures["area"].values) < 70
+    assert whole.warning is None
     assert whole.density == pytest.approx(len(whole.nuclei) / (256 * 320 * 0.62e-3**2))
     part = count_nuclei(image, store, 0.62, region_of(image, (0, 0, 256, 160)))
     assert (len(part.nuclei), part.area) == (
@@ -135,6 +136,7 @@ def test_what_cannot_be_counted_is_refused(colour, scale, cause, store):
 def test_segmentation_is_on_nuclei_and_not_on_glass(field, data):
     low_power = read_image(data / "endometrium" / "images" / "endo-0644.webp").display
     assert not consilium.view(low_power, "mask", "endometrium")[:, :64].any()
+    assert "not resolved" in consilium.nuclei(low_power).warning
     mask = consilium.view(field, "mask", "endometrium") > 0
     assert field[mask].mean() < 0.8 * field[~mask].mean()
 

@@ -57,14 +57,16 @@ def test_a_chest_film_is_never_ranked_among_another_kinds_classes(store):
 
 
 def test_the_share_of_nuclei_is_the_regions(cli, samples, tmp_path):
-    picture = read_image(next(samples.glob("histology-endometrium-adeno*"))).display.copy()
-    picture[:, 480:] = 240
+    picture = read_image(next(samples.glob("histology-colon-adeno*"))).display.copy()
+    picture[:, 744:] = 240
     path = save_picture(tmp_path / "field.png", picture)
 
     def share(*region):
-        (line,) = cli("features", path, "--json", *(("--region", *region) if region else ()))[1]
+        (line,) = cli(
+            "features", path, "--json", "--task", "endometrium", *(("--region", *region) if region else ())
+        )[1]
         return next(each["value"] for each in line["features"] if each["name"] == "area_share")
 
-    tissue, glass = share(0, 0, 480, 480), share(0, 480, 480, 640)
+    tissue, glass = share(0, 0, 522, 744), share(0, 744, 522, 775)
     assert glass < 1 < tissue
-    assert share() == pytest.approx(0.75 * tissue + 0.25 * glass, abs=0.01)
+    assert share() == pytest.approx(0.96 * tissue + 0.04 * glass, abs=0.01)

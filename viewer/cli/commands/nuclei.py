@@ -97,4 +97,5 @@ def _only_picture(file: str) -> Image:
 def _words(count: NucleiCount) -> str:
     area = count.record()["measures"].get("area")
     size = f"; median area {area['median']:,.1f} {area['unit']}" if area else ""
-    return f"{count.summary}{size}." + f" {NO_SCALE} Give it with --um-per-pixel." * (count.unit == "px")
+    unscaled = f"{NO_SCALE} Give it with --um-per-pixel." * (count.unit == "px")
+    return " ".join(filter(None, (f"{count.summary}{size}.", unscaled, count.warning)))
