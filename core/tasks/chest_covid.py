@@ -10,8 +10,9 @@ from core.processing.steps.common import CLAHE, GREY, fitted
 from core.support.types import Array
 from core.tasks.chest import CHEST_FILM, LUNG_FIELDS, SMALL, VARIATION, lung_crop
 from core.tasks.chest_trunk import TRUNK, centred
-from core.tasks.declaration import Alarm, Finding, Head, Network, Paper, Task
+from core.tasks.declaration import Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
+from core.tasks.rules import Alarm, Finding
 
 _TEMPLATE = fitted("chest-covid", "template")
 STANDARDISED = Step(

@@ -6,8 +6,9 @@ from core.processing.steps import Step
 from core.processing.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
 from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop, lungs_only
 from core.tasks.chest_trunk import TRUNK, centred
-from core.tasks.declaration import Alarm, Finding, Head, Network, Paper, Task
+from core.tasks.declaration import Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
+from core.tasks.rules import Alarm, Finding
 
 ENHANCED = CLAHE.on(resized(FRAME, 250, 250))
 EDGE = EDGES.on(SMOOTH.on(TOGGLE.on(ENHANCED), sigma=1.0), low=30.0, high=70.0)

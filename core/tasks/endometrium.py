@@ -4,8 +4,9 @@ from core.processing.methods import geometry, run_lengths, stains
 from core.processing.steps import Colours, Outline, Parameter, Picture, Step, Supplied, common
 from core.processing.steps.common import EQUALISED, GREY, ORIGINAL, REDUCED, REGION
 from core.support.types import Array
-from core.tasks.declaration import Alarm, FeatureSet, Field, Finding, Kind, Machine, Network, Paper, Task
+from core.tasks.declaration import FeatureSet, Field, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
+from core.tasks.rules import Alarm, Finding
 
 
 def _field(source: Step, short: int, long: int) -> Step:

@@ -7,8 +7,9 @@ from core.processing.steps import Outline, Parameter, Picture, Step
 from core.processing.steps.common import ORIGINAL, REDUCED, outline_scores, resized
 from core.processing.steps.dermoscopy import lesion_views
 from core.processing.steps.outlines import learned_mask
-from core.tasks.declaration import Alarm, Finding, Kind, Network, Paper, Task
+from core.tasks.declaration import Kind, Network, Paper, Task
 from core.tasks.recipe import Recipe, Variation
+from core.tasks.rules import Alarm, Finding
 
 FRAME = resized(ORIGINAL, 224, 224)
 SCORES = outline_scores("skin-lesion")

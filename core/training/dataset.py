@@ -35,7 +35,7 @@ class Box(NamedTuple):
     def fractions(self, shape: tuple[int, ...]) -> Array:
         """The box as `core.processing.methods.geometry` takes it."""
         corners = np.array([self.top, self.left, self.top + self.height, self.left + self.width])
-        return corners / np.tile(shape[:2], 2)
+        return np.asarray(corners / np.tile(shape[:2], 2))
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def map_levels(picture: Array, gain: float, offset: float) -> Array:
 def stretch(picture: Array, tail: float = 0.005) -> Array:
     """Spread a grey picture over the full range, letting a share at each end saturate."""
     below = cv2.calcHist([picture], [0], None, [256], [0, 256]).cumsum() / picture.size
-    low, high = np.searchsorted(below, [tail, 1 - tail])
+    low, high = np.searchsorted(below, [tail, 1 - tail]).tolist()
     gain = 255 / max(high - low, 16)
     return map_levels(picture, gain, -low * gain)
 

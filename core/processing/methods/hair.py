@@ -21,7 +21,9 @@ def hair_mask(picture: Array, hair_width: int, darkness: int) -> Array:
     thick = cv2.dilate(dark, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))  # slack for bends
     for angle in np.linspace(0, np.pi, 16, endpoint=False):
         end = np.rint(reach * np.array([np.cos(angle), np.sin(angle)])).astype(int)
-        line = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), reach - end, reach + end, (1,))
+        line = cv2.line(
+            np.zeros((2 * reach + 1,) * 2, np.uint8), (reach - end).tolist(), (reach + end).tolist(), (1,)
+        )
         strands |= cv2.dilate(cv2.erode(thick, line), line[::-1, ::-1])
     return cv2.dilate(strands & dark, np.ones((3, 3), np.uint8)) > 0
 

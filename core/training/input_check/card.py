@@ -39,6 +39,8 @@ _LIMITS = """## Limits
   photos of skin are not, so a new look-alike of brain MR or of dermoscopy may get an opinion. A DICOM
   modality that contradicts the task is always believed.
 - The altered films are made from test films by a program, with the lung outline of `chest-tb`.
+- The check of a film's framing was chosen by cross-validation, but after an earlier design had been scored
+  on the same test films. Its figures may thus be a little flattering.
 
 ## Data
 

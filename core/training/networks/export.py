@@ -57,7 +57,7 @@ def export_any_size(model: nn.Module, example: Array) -> bytes:
         for side, name in zip(value.type.tensor_type.shape.dim[first:], ("rows", "columns"), strict=False):
             side.dim_param = name
     _shrink_weights(traced.graph)
-    return traced.SerializeToString()
+    return bytes(traced.SerializeToString())
 
 
 def _trace(model: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
