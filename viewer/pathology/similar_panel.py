@@ -35,7 +35,10 @@ class SimilarPanel(QWidget):
         self._model = model
         self._shown: object = None
         self.note, self.footnote, self.progress = theme.label(), theme.label(role="small"), QProgressBar()
-        self.list = QListWidget(iconSize=QSize(150, 112), wordWrap=True, spacing=2)
+        self.list = QListWidget()
+        self.list.setIconSize(QSize(150, 112))
+        self.list.setWordWrap(True)
+        self.list.setSpacing(2)
         self.list.setToolTip("Double-click to open a picture")
         self.list.itemDoubleClicked.connect(self._open)
         self.atlases, self._menu = QPushButton("Atlas folders"), QMenu(self)

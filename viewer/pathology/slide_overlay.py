@@ -41,7 +41,9 @@ class SlideOverlay:
                     slide_map.entries(result),
                     slide_map.colours(result),
                 )
-                self._map = QImage(cells.data, *cells.shape[1::-1], QImage.Format.Format_RGBA8888).copy()
+                self._map = QImage(
+                    cells.data, cells.shape[1], len(cells), QImage.Format.Format_RGBA8888
+                ).copy()
             self._paint_fields(pen, result.details, leading)
         if leading and self._state.zoom > 1.2:
             self._paint_overview(pen, slide.image.display)
@@ -69,7 +71,9 @@ class SlideOverlay:
                     pen.on_screen(_corners(fields.boxes[index])), _name(entry.colour), closed=True, width=3
                 )
             if leading and pen.pane.contains(QPointF(*(corner := corners.min(0) + 5))):
-                pen.text(entry.sign, Align.AlignLeft | Align.AlignTop, area=QRectF(*corner, 1, 1))
+                pen.text(
+                    entry.sign, Align.AlignLeft | Align.AlignTop, area=QRectF(corner[0], corner[1], 1, 1)
+                )
 
     def _paint_overview(self, pen: Pen, picture: Array) -> None:
         trail = self._review.trail

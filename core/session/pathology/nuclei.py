@@ -152,5 +152,6 @@ class NucleiSession:
         self.changed.emit()
 
     def _end(self, count: NucleiCount | None, error: Exception | None = None) -> None:
-        self.count, self.problem, self.progress, self.lit = count, error and describe(error), None, None
+        self.count, self.problem = count, describe(error) if error else None
+        self.progress = self.lit = None
         self.changed.emit()

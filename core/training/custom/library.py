@@ -45,7 +45,7 @@ def staging(name: str) -> Iterator[Path]:
 
 def among(words: Sequence[str], labels: Collection[str]) -> list[str]:
     """The labels that some words name, in any letter case. One word may list several, with commas."""
-    named = []
+    named: list[str] = []
     for word in map(learned.plain_label, words):
         named += [word] if word in labels else filter(None, map(str.strip, word.split(",")))
     if unknown := [each for each in named if each not in labels]:

@@ -81,7 +81,7 @@ def negatives(fields: Sequence[Field], count: int, seed: int) -> dict[str, list[
     random = np.random.default_rng(seed)
 
     def tissue() -> Field:
-        picture, instances, scale = fields[random.integers(len(fields))]
+        picture, instances, scale = fields[int(random.integers(len(fields)))]
         corner = np.s_[:_NEGATIVE_SIDE, :_NEGATIVE_SIDE]
         return Field(picture[corner], instances[corner], scale)
 

@@ -130,7 +130,8 @@ class Crops:
             planes = functional.conv2d(planes, weights, groups=3 * count)
         colour = planes[0].unflatten(0, (count, 3)).permute(0, 2, 3, 1)
         noise = torch.randn_like(colour) * self._between(-0.02, 0.025, count, 1, 1, 1).clamp(min=0)
-        return (255 * (colour + noise)).clamp(0, 255).contiguous()
+        varied: Tensor = (255 * (colour + noise)).clamp(0, 255).contiguous()
+        return varied
 
 
 def _loss(maps: Tensor, wanted: Tensor, inside: Tensor) -> Tensor:
@@ -157,7 +158,7 @@ def fit(model: UNet, crops: Crops, schedule: Iterable[float], device: str, batch
         with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             maps = model(pictures)
         optimiser.zero_grad()
-        _loss(maps, wanted, inside).backward()  # type: ignore[no-untyped-call]
+        _loss(maps, wanted, inside).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2)
         optimiser.step()
         steps += 1

@@ -219,5 +219,5 @@ class LearnDialog(QDialog):
         self.result_page.setPlainText(sentence(describe(error)))
 
     def _use(self) -> None:
-        self._session.choose_task(self._outcome and task_named(self._outcome.task.name))
+        self._session.choose_task(task_named(self._outcome.task.name) if self._outcome else None)
         self.accept()

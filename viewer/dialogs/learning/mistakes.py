@@ -28,9 +28,9 @@ class MistakeList(QWidget):
         super().__init__()
         self._session, self._life, self._stamp = session, stamp, Stamp(stamp)
         self._name, self._mistakes = "", list[Mistake]()
-        self.pictures = QListWidget(
-            viewMode=QListWidget.ViewMode.IconMode, iconSize=QSize(_SIDE, _SIDE * 3 // 4)
-        )
+        self.pictures = QListWidget()
+        self.pictures.setViewMode(QListWidget.ViewMode.IconMode)
+        self.pictures.setIconSize(QSize(_SIDE, _SIDE * 3 // 4))
         self.pictures.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.pictures.setMovement(QListWidget.Movement.Static)
         self.pictures.setGridSize(QSize(_SIDE + 16, _SIDE * 3 // 4 + 52))
