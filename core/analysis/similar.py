@@ -35,7 +35,8 @@ class Index:
     def __init__(self, appearances: Array, patients: Sequence[Collection[str]]) -> None:
         values = appearances.astype(np.float32)
         enough = len(values) >= _LEAST_TO_CENTRE
-        self._usual, self._spread = (values.mean(0), values.std(0) + 1e-3) if enough else (0, 1)
+        self._usual: Array | float = values.mean(0) if enough else 0
+        self._spread: Array | float = values.std(0) + 1e-3 if enough else 1
         self._vectors, self._patients = self._placed(values), patients
         self._named: dict[str, list[int]] = defaultdict(list)
         for index, names in enumerate(patients):

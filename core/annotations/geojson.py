@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from core.annotations.markup import AREAS, Mark
 from core.io import Image
@@ -125,7 +126,7 @@ def read_regions(path: Path, image: Image) -> list[Mark]:
     return marks
 
 
-def _areas(features: Iterable[_Feature]) -> Iterator[tuple[str, shapely.Geometry]]:
+def _areas(features: Iterable[_Feature]) -> Iterator[tuple[str, BaseGeometry]]:
     for each in features:
         about = each.properties or _Properties()
         detected = each.id in ("PathDetectionObject", "PathCellObject", "PathTileObject")
