@@ -23,7 +23,8 @@ _DEEPEST_MM = 175
 def neighbours(count: int, step_mm: float) -> Array:
     """For each of `count` slices, the indices of the slices that the network sees with it."""
     gap = max(1, round(_NEIGHBOUR_MM / step_mm))
-    return np.clip(np.arange(count)[:, None] + gap * np.array(NEIGHBOURS), 0, count - 1)
+    around: Array = np.arange(count)[:, None] + gap * np.array(NEIGHBOURS)
+    return around.clip(0, count - 1)
 
 
 @dataclass(frozen=True)

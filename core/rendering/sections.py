@@ -196,7 +196,9 @@ class Cut:
             layers = np.moveaxis(voxels, self.axis, 0)[near[0] : near[-1] + 1]
         else:
             air = voxels[0].min()
-            layers = np.stack([Cut(self.sections, self.axis, level).take(voxels, air) for level in near])
+            layers = np.stack(
+                [Cut(self.sections, self.axis, level).take(voxels, air) for level in near.tolist()]
+            )
         if len(layers) == 1:
             return np.ascontiguousarray(layers[0])
         return np.asarray(layers.mean(0, np.float32) if slab.mean else layers.max(0))

@@ -9,8 +9,9 @@ from core.processing.steps import Step, Supplied, brain
 from core.processing.steps.common import STRETCH, outline_scores, resized
 from core.processing.steps.outlines import learned_mask
 from core.support.types import Array
-from core.tasks.declaration import Alarm, FeatureSet, Finding, Kind, Machine, Network, Paper, Task
+from core.tasks.declaration import FeatureSet, Kind, Machine, Network, Paper, Task
 from core.tasks.recipe import Perceptron, Recipe, Variation
+from core.tasks.rules import Alarm, Finding
 
 SCORES = outline_scores("brain-tumor")
 _CALLED = Supplied(
