@@ -16,7 +16,7 @@ if state.image.slide:
     state.zoom_by(50)
     result = {"panning": frame_time(lambda: state.pan((6e-4, 4e-4)), canvas, 300)}
 elif len(session.current.series.sources) > 1:
-    result = {"scrolling": frame_time(lambda: window.navigator.scroll(1), canvas)}
+    result = {"scrolling": frame_time(lambda: window.navigator.scroll(1, loop=True), canvas)}
 elif window.room.worklist.total > 1:
     times = []
     for _ in range(window.room.worklist.total - 1):

@@ -157,6 +157,14 @@ class Soak:
         elif room.sliders.dials:
             self.random.choice(list(room.sliders.dials.values())).slider.setValue(self.random.randrange(600))
 
+    def verify_a_film(self):
+        """A short run may never happen to look at an opinion."""
+        self.window.session.read_as("A", blind=False)
+        self.window.session.choose_task(None)
+        self.window.open_paths([str(self.paths[0] / "film0.png")])
+        self.pump(0.1, lambda: self.window.navigator.settled and self.window.session.workers.idle)
+        self.verify()
+
     def verify(self):
         """Whatever is on screen belongs to the open file."""
         self.pump(0, lambda: self.window.navigator.settled)
@@ -193,6 +201,7 @@ def main(count=5000, seed=0, *more):
             soak.pump(0.3, lambda: window.navigator.settled and window.session.workers.idle)
             memory.append(round(megabytes()))
             threads.append(len(os.listdir("/proc/self/task")))
+        soak.verify_a_film()
         window.close()
         errors += [path.read_text() for path in Path(scratch).glob("errors.log")]
     stalls = sorted(soak.stalls, reverse=True)
