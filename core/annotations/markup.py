@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import cv2
@@ -90,7 +89,10 @@ class Mark:
             for ring in self.outlines()
             if len(ring) > 2
         )
-        return reduce(shapely.symmetric_difference, shapes, shapely.Polygon())
+        area: BaseGeometry = shapely.Polygon()
+        for shape in shapes:
+            area = area.symmetric_difference(shape)
+        return area
 
 
 @dataclass(frozen=True)

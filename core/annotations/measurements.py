@@ -179,7 +179,7 @@ def _lungs(mask: Array, scale: Scale, right_edge: str) -> dict[str, regions.Size
     on_the_right = (across < midline) != (right_edge == "R")
     found = {}
     for side, own in (("right", on_the_right), ("left", ~on_the_right)):
-        if sizes := regions.sizes(np.append(False, own)[pieces], scale.spacing):
+        if sizes := regions.sizes(np.append(False, own)[np.asarray(pieces, np.intp)], scale.spacing):
             area = sum(each.area for each in sizes)
             found[f"{side}_lung_"] = replace(max(sizes, key=lambda each: each.area), area=area)
     return found

@@ -217,7 +217,8 @@ class Lab:
 
     def _question(self) -> tuple[Chain, Task, str | None] | None:
         """A member's own chain always ends in its input, whichever stage is shown."""
-        return self.task and (self.chain, self.task, None if self.chain.member else self.selected)
+        stage = None if self.chain.member else self.selected
+        return (self.chain, task, stage) if (task := self.task) else None
 
     def load_reference(self, path: str, failed: Callable[[Exception], None]) -> None:
         """Score the image's outlines against a mask file."""
