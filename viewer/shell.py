@@ -133,6 +133,8 @@ class Shell:
         Emit it with a list of paths to open them.
     toolbar
         Commands with icons that features add to the toolbar. A small screen has room for three.
+    experimenting
+        Whether the panes show the lab's altered pictures, from which no reading may be recorded.
     escapes
         What Esc tries, in order, until one returns True.
     chrome
@@ -148,6 +150,7 @@ class Shell:
         self.panels = Panels(self.menus)
         self.toolbar: list[QAction] = []
         CommandKeys(window, self.menus.actions)
+        self.experimenting = False
         self.escapes: list[Callable[[], bool]] = []
         self.chrome: list[QWidget] = [self.panels.tabs]
         self.sidebars: list[QWidget] = []

@@ -31,7 +31,8 @@ class LabAction:
             self.workspace = LabWorkspace(self._shell, lab, self._area, session.notices, session.exports)
             self._shell.pages.dock(self.workspace)
         (self.workspace.enter if self.workspace.isHidden() else self.workspace.leave)()
-        self.action.setChecked(not self.workspace.isHidden())
+        self._shell.experimenting = not self.workspace.isHidden()
+        self.action.setChecked(self._shell.experimenting)
 
     def leave(self) -> None:
         """Close the lab if it is open."""

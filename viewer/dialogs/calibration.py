@@ -69,7 +69,7 @@ class CalibrationDialog(QDialog):
         self.plot.setMouseEnabled(x=False, y=False)
         self.plot.setRange(xRange=(0, 1), yRange=(0, 100))
         self.plot.setLabels(bottom="Threshold", left="Per cent, with 95% intervals")
-        self.plot.addLegend(offset=(-10, -10))
+        self.plot.addLegend(offset=(100, -10), colCount=3)
         self.plot.hideButtons()
         layout = theme.column(
             theme.row(theme.label("1. Which task?"), self.task, stretch=1),

@@ -50,7 +50,7 @@ class ReadingCommands(QObject):
     def finish(self, first: Callable[[], None] = lambda: None) -> None:
         """Record "normal" for what is unanswered and go on, asking first about images that were not shown."""
         form, image = self._room.form, self._room.session.current
-        if not self._images.isVisible():
+        if not self._may_record:
             return
         if unseen := form.unseen:
             these = "1 image of this study has" if unseen == 1 else f"{unseen} images of this study have"
@@ -59,6 +59,10 @@ class ReadingCommands(QObject):
                 return
         first()
         form.finish()
+
+    @property
+    def _may_record(self) -> bool:
+        return self._images.isVisible() and not self._shell.experimenting
 
     def _add_recording(self) -> None:
         room, add = self._room, partial(self._shell.menus.add, "Case")
@@ -100,7 +104,7 @@ class ReadingCommands(QObject):
     def _finding(self, number: int, untick: bool) -> Callable[[], None] | None:
         choices = (each for question in self._sheet().questions for each in question.choices)
         choice = next((each for each in choices if each.number == number), None)
-        if choice is None or not self._images.isVisible():
+        if choice is None or not self._may_record:
             self._room.session.notices.hint("Nothing was recorded: that key has no finding here.")
             return None
         return partial(self._room.form.choose, choice.task, choice.code, untick)

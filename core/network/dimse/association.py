@@ -9,6 +9,7 @@ from typing import Any
 
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.pdu_primitives import SCP_SCU_RoleSelectionNegotiation
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.transport import AssociationSocket
@@ -117,7 +118,12 @@ def associated(
 
     Cancelling `stamp` closes the connection, so that a silent peer holds up no one who wants to quit.
     """
-    opened, causes = list[float](), list[str]()
+    opened, causes, rejections = list[float](), list[str](), list[A_ASSOCIATE_RJ]()
+
+    def received(event: evt.Event) -> None:
+        """pynetdicom forgets a rejection if the peer hangs up before its own thread has looked."""
+        if isinstance(event.pdu, A_ASSOCIATE_RJ):
+            rejections.append(event.pdu)
 
     def connected(event: evt.Event) -> None:
         opened.append(time.monotonic())
@@ -135,7 +141,7 @@ def associated(
             max_pdu=MOST_PDU_BYTES,
             ext_neg=list(roles),
             tls_args=tls,
-            evt_handlers=[(evt.EVT_CONN_OPEN, connected), *handlers],
+            evt_handlers=[(evt.EVT_CONN_OPEN, connected), (evt.EVT_PDU_RECV, received), *handlers],
         )
         if not opened:
             # pynetdicom only logs why it could not connect, so a second try brings the error here.
@@ -145,7 +151,8 @@ def associated(
     except (OSError, UnicodeError) as error:
         raise NetworkError(f"{peer} cannot be reached: {cause_of(error)}") from error
     if not association.is_established:
-        raise _failure(peer, association, opened, causes)
+        raise _failure(peer, association, opened, causes, rejections)
+    association.unbind(evt.EVT_PDU_RECV, received)
     try:
         yield association
     except BaseException:
@@ -164,10 +171,15 @@ def keep_replies_for_requests(association: Association) -> None:
 
 
 def _failure(
-    peer: DimsePeer, association: Association, opened: list[float], causes: list[str]
+    peer: DimsePeer,
+    association: Association,
+    opened: list[float],
+    causes: list[str],
+    rejections: list[A_ASSOCIATE_RJ],
 ) -> NetworkError:
-    if association.is_rejected and (reply := association.acceptor.primitive):
-        words = _REJECTIONS.get((reply.result_source or 0, reply.diagnostic or 0), "check both AE titles")
+    if rejections:
+        reply = rejections[0]
+        words = _REJECTIONS.get((reply.source or 0, reply.reason_diagnostic or 0), "check both AE titles")
         return NetworkError(f"{peer} rejected the association: {words.format(peer=peer)}")
     if association.rejected_contexts:
         return NotOfferedError(f"{peer} does not offer this service to {peer.own_title}")

@@ -12,6 +12,7 @@ from core.rendering.layers import draw, flatten
 from core.rendering.pyramid import Pyramid
 from core.support.errors import UsageError
 from core.tasks import all_tasks, task_named
+from core.tasks.rules import Independent
 from tests.support import any_pictures
 
 
@@ -31,7 +32,9 @@ def test_any_picture_gives_finite_views_features_and_scores(task, store, picture
         assert drawn.shape[:2] == picture.shape[:2] or not layer.aligned
     groups = [outline_sizes(inference, task), *feature_groups(inference, task, geometry.WHOLE, task)]
     assert np.isfinite([each.value for group in groups for each in group.measurements]).all()
-    assert sum(inference.opinion(task).probabilities.values()) == pytest.approx(1)
+    scores = inference.opinion(task).probabilities.values()
+    assert all(0 <= each <= 1 for each in scores)
+    assert isinstance(task.rule, Independent) or sum(scores) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("side", [90, 256, 2000])

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QPointF
 from core.inference.thresholds import thresholds_in_force
 from core.tasks import task_named
 from tests.support import site_films
-from tests.viewer.driving import Button, click, drag, settle, texts
+from tests.viewer.driving import Button, click, settle, texts
 from viewer.dialogs.calibration import CalibrationDialog
 
 TB = task_named("chest-tb")
@@ -31,7 +31,10 @@ def test_dialog_asks_what_labels_mean_then_puts_the_dragged_threshold_in_force(
     )
     qtbot.mouseMove(dialog.plot.viewport(), QPoint(*start))
     qtbot.wait(20)  # pyqtgraph drops a move that follows another at once
-    drag(qtbot, dialog.plot, Button.LeftButton, start, end)
+    qtbot.mousePress(dialog.plot.viewport(), Button.LeftButton, pos=QPoint(*start))
+    qtbot.wait(20)
+    qtbot.mouseMove(dialog.plot.viewport(), QPoint(*end))
+    qtbot.mouseRelease(dialog.plot.viewport(), Button.LeftButton, pos=QPoint(*end))
     click(qtbot, dialog.use)
     settle(qtbot, window)
     chosen = thresholds_in_force(store, TB)["tuberculosis"]

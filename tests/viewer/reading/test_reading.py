@@ -63,6 +63,15 @@ def test_a_film_takes_one_key_whether_normal_or_not(opened, qtbot, morning):
     assert (column(window, 7)[2], "Clark" in window.windowTitle()) == ("Unread", True)
 
 
+def test_no_key_records_while_the_lab_alters_the_picture(opened, qtbot, morning):
+    window = opened(morning)
+    for key in (Key.Key_F6, Key.Key_Return, Key.Key_F7, Key.Key_F6):
+        press(qtbot, window, key)
+    assert column(window, 7) == ["Unread"] * 4
+    press(qtbot, window, Key.Key_Return)
+    assert column(window, 7)[0] == "Read"
+
+
 def test_a_held_key_records_nothing_more(opened, qtbot, morning):
     window = opened(morning)
     for repeated in (False, True, True):
