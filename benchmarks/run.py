@@ -31,7 +31,7 @@ from core.support.jobs import in_order
 from core.tasks import all_tasks
 from core.tasks.declaration import Task
 
-BATCH = 200
+BATCH = 100
 
 
 def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator
     ours = launch(*OURS, film, "--all-models", "--screenshot", scratch / "window.png")
     peer = launch(options.peers, HERE / "peer_xrv.py", film)
     yield (
-        f"{name}: start to six panes and all nine members",
+        f"{name}: start to six panes and every member",
         ours.seconds,
         "TorchXRayVision",
         peer.seconds,
@@ -54,11 +54,11 @@ def start_up(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator
     yield f"{name}: peak memory of that", ours.megabytes, "TorchXRayVision", peer.megabytes, "MB"
     if film.suffix == ".dcm":
         default = launch(*OURS, film, "--screenshot", scratch / "window.png")
-        what = f"{name}: start to six panes and both opinions"
+        what = f"{name}: start to six panes and all three opinions"
         yield what, default.seconds, "napari, film only", napari.seconds, "s"
         yield what, default.seconds, "TorchXRayVision", peer.seconds, "s"
         yield (
-            f"{name}: peak memory for both opinions",
+            f"{name}: peak memory for all three opinions",
             default.megabytes,
             "TorchXRayVision",
             peer.megabytes,
@@ -77,18 +77,16 @@ def scoring(options: argparse.Namespace, film: Path, scratch: Path) -> Iterator[
     small = scratch / "film.png"
     cv2.imwrite(str(small), geometry.resize(read_image(film).display, 512, 512))
     peer = float(launch(options.peers, HERE / "peer_xrv.py", *[small] * (BATCH // 4)).output)
-    few, many = (
-        launch(*OURS, "analyze", "--task", "chest-tb", "--json", *[small] * n).seconds for n in (4, 4 + BATCH)
-    )
+    few, many = (launch(*OURS, "analyze", "--json", *[small] * n).seconds for n in (4, 4 + BATCH))
     yield (
-        "`analyze --task chest-tb`: each further 512-pixel film",
+        "`analyze`, three chest tasks: each further 512-pixel film",
         1000 * (many - few) / BATCH,
         "TorchXRayVision",
         peer,
         "ms",
     )
     store = ModelStore()
-    for task in all_tasks():
+    for task in (each for each in all_tasks() if each.paper):
         image = read_image(
             small if task.kind.home == "chest-tb" else next(options.samples.glob(SAMPLES[task.name]))
         )

@@ -85,7 +85,7 @@
   for each in part.lines { par(each) }
   for table in part.tables { block(width: 60%, above: 8pt, bars(table)) }
   if data.meaning != "" { par(small(data.meaning)) }
-  let across = calc.clamp(part.pictures.len(), 3, 4)
+  let across = if part.pictures.len() == 5 { 5 } else { calc.clamp(part.pictures.len(), 3, 4) }
   for row in part.pictures.chunks(across) {
     block(breakable: false, grid(columns: (1fr,) * across, gutter: 4pt, ..row.map(((name, picture)) => stack(spacing: 3pt,
       box(width: 100%, fill: luma(246), image(bytes(picture), width: 100%, height: 168mm / across, fit: "contain")),

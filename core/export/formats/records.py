@@ -36,7 +36,7 @@ def json_record(report: Report, names: Sequence[str]) -> bytes:
     """The content of the file. `names` has what to call each subject."""
     record = _Record()
     for subject, name in zip(report.subjects, names, strict=True):
-        result, store = subject.result, subject.analysed.store
+        result = subject.result
         if result.count > 1 or result.details:
             record.opinions += result.records(name)
         else:
@@ -50,6 +50,6 @@ def json_record(report: Report, names: Sequence[str]) -> bytes:
             stored = stored.anonymous() if report.anonymous else stored
             record.readings += stored.standing
             record.notes += stored.notes
-        record.model_versions |= {task.name: store.manifest(task.name).version for task in subject.tasks}
+        record.model_versions |= subject.versions
     # Python's encoder keeps the file in ASCII, which a reader gets right whatever its default encoding.
     return json.dumps(msgspec.to_builtins(record, enc_hook=lambda number: number.item()), indent=1).encode()

@@ -96,6 +96,8 @@ class Additions:
         The subject's size, in place of the key picture's pixels.
     mask, legend, corrected
         The outline as (pictures, rows, columns), what it outlines, and whether a reader changed it.
+    models
+        Those that gave the result, besides its tasks' own.
     files
         By format and suffix, the writer of a file's content. It is told whether identity is hidden.
     """
@@ -109,4 +111,5 @@ class Additions:
     mask: Array | None = None
     legend: str = ""
     corrected: bool = False
+    models: Sequence[str] = ()
     files: Mapping[str, Mapping[str, Callable[[bool], bytes]]] = field(default_factory=dict)

@@ -134,7 +134,7 @@ class Report:
         for number, subject in enumerate(subjects, 1):
             for place, own in subject.readings().items():
                 readings[f"{place} ({number})" if place in readings else place] = own
-        versions = {t.name: s.analysed.store.manifest(t.name).version for s in subjects for t in s.tasks}
+        versions = {name: version for each in subjects for name, version in each.versions.items()}
         return Document(
             letterhead=reports.letterhead() if reports else Letterhead(),
             filed_at=subjects[0].image.acquisition.institution,

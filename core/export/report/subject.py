@@ -86,6 +86,12 @@ class Subject:
         """The tasks that answered."""
         return [each.task for each in self.result.opinions if each.task and each.answered]
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """The version of each model behind the result, by name."""
+        names = [task.name for task in self.tasks] + list(self.additions.models if self.additions else ())
+        return {name: self.analysed.store.manifest(name).version for name in names}
+
     def tags(self, index: int) -> SourceTags:
         """The header of a picture's file."""
         path, frame = source = self.series.sources[index]

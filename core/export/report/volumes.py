@@ -9,6 +9,7 @@ import numpy as np
 from core.analysis.volumes.findings import OEDEMA, VolumeFindings, millilitres, place, size
 from core.export.report.additions import Additions, Analysed, KeyImage
 from core.export.report.document import Measured, Number
+from core.inference.volume import MODEL
 from core.io.formats import EXPORT_MARK
 from core.io.volume import Volume, read_volume
 from core.processing.planes import Orientation
@@ -42,6 +43,7 @@ def additions(subject: Analysed) -> Additions | None:
         mask=mask,
         legend="tumour",
         corrected=findings.corrected,
+        models=[MODEL],
         files={"mask": {".mask.nii.gz": partial(nifti_mask, mask, volume)}},
     )
 

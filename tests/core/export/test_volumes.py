@@ -85,7 +85,7 @@ def test_the_report_gives_the_series_finding_and_follows_the_reader(report, tmp_
     assert (
         "Lesion 1: 20 ml" in text and "right, slices 9 to 14" in text and "The model outlined 19 ml" in text
     )
-    assert all(plane in text for plane in ("Axial", "Coronal", "Sagittal"))
+    assert all(each in text for each in ("Axial", "Coronal", "Sagittal", "brain-volume"))
     assert np.array_equal(nibabel.load(written(".mask.nii.gz")).get_fdata().T, own)
 
 
