@@ -95,7 +95,8 @@ class OpinionPanel(QScrollArea):
         for old in filter(None, (*self.cards.values(), self.volume_card)):
             old.hide()
             old.deleteLater()
-        self.cards, self.volume_card, store = {}, volume and VolumeCard(volume), self._opinions.store
+        self.cards, store = {}, self._opinions.store
+        self.volume_card = VolumeCard(volume) if volume else None
         if self.volume_card is not None:
             self.volume_card.card_requested.connect(
                 partial(show_card, self, store, _VOLUME_MODEL, "Brain volume")
