@@ -7,6 +7,9 @@ for all four sequences, which spares the peer reading three more.
 import sys
 
 import torch
+
+torch.jit.interface = lambda kind: kind  # torch has dropped it, and MONAI 1.6 still asks for it on import
+
 from monai.inferers import SlidingWindowInferer
 from monai.networks.nets import SegResNet
 from monai.transforms import LoadImage, NormalizeIntensity
