@@ -181,9 +181,8 @@ class OneOf(Rule):
         fitted = {}
         for finding in self.findings:
             rows = probabilities[np.isin(labels, finding.labels)]
-            if shares := sorted(self._share(row, finding.labels) for row in rows):
-                rank = max(int((1 - COVERAGE) * (len(shares) + 1) + 1e-9), 1)
-                fitted[_possible_key(finding)] = shares[rank - 1]
+            if shares := [self._share(row, finding.labels) for row in rows]:
+                fitted[_possible_key(finding)] = score_reached(np.array(shares), COVERAGE)
         return fitted
 
     def _of(self, alarm: Alarm) -> list[Finding]:
@@ -247,6 +246,12 @@ class Independent(Rule):
         """Each score with its odds divided by its threshold's, so that one half is the line for all."""
         pairs = {label: (probabilities[label], thresholds[label]) for label in self.assessed(thresholds)}
         return {label: p * (1 - t) / (p * (1 - t) + (1 - p) * t) for label, (p, t) in pairs.items()}
+
+
+def score_reached(scores: Array, share: float) -> float:
+    """The highest of some scores that a share of further ones is expected to reach (split conformal)."""
+    rank = int((1 - share) * (len(scores) + 1) + 1e-9)
+    return float(np.sort(scores)[np.clip(rank - 1, 0, len(scores) - 1)])
 
 
 def _possible_key(finding: Finding) -> str:

@@ -12,7 +12,7 @@ from core.inference.manifest import Calibration, Manifest
 from core.support.errors import DatasetError
 from core.support.types import Array
 from core.tasks.declaration import Task
-from core.tasks.rules import OneOf, Verdict
+from core.tasks.rules import OneOf, Verdict, score_reached
 
 SENSITIVITY = 0.9
 LEAST_AUC = 0.78
@@ -175,8 +175,7 @@ def threshold(positive_scores: Array) -> float:
 
     It is at most one half, so that a finding more likely than not is never called absent.
     """
-    rank = max(int((1 - SENSITIVITY) * (len(positive_scores) + 1) + 1e-9), 1)
-    return float(np.clip(np.floor(np.sort(positive_scores)[rank - 1] * 1000) / 1000, 0.001, 0.5))
+    return float(np.clip(np.floor(score_reached(positive_scores, SENSITIVITY) * 1000) / 1000, 0.001, 0.5))
 
 
 def passing_threshold(normal_scores: Array, share: float) -> float:

@@ -75,11 +75,6 @@ def tidy(tags: Dataset, keyword: str) -> str:
     return value
 
 
-def new_uid() -> str:
-    """A UID under the root for UUIDs, which needs no registration."""
-    return uid.generate_uid(None)
-
-
 def with_file_meta(tags: Dataset) -> Dataset:
     """The data set, ready to be saved or sent in Explicit VR Little Endian."""
     tags.file_meta = FileMetaDataset()

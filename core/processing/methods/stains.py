@@ -32,17 +32,6 @@ def nuclei(stain: Array) -> Array:
     return found
 
 
-def nucleus_width(picture: Array) -> float:
-    """The typical width of a field's nuclei in pixels, by the blob filter that answers most strongly."""
-    stain = haematoxylin(picture).astype(np.float32)
-    sigmas = np.geomspace(0.8, 8, 21)
-    answers = [
-        np.percentile(-cv2.Laplacian(cv2.GaussianBlur(stain, (0, 0), s), cv2.CV_32F) * s * s, 97)
-        for s in sigmas
-    ]
-    return float(2 * np.sqrt(2) * sigmas[np.argmax(answers)])
-
-
 def tissue(picture: Array) -> Array:
     """Stained pixels, as opposed to glass."""
     saturation = cv2.cvtColor(contrast.rgb(picture), cv2.COLOR_RGB2HSV)[..., 1]

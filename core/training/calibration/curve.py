@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from core.inference.thresholds import SiteThreshold
 from core.support.errors import DatasetError
 from core.support.types import Array
-from core.tasks.rules import Alarm
+from core.tasks.rules import Alarm, score_reached
 from core.training.evaluation.metrics import Estimate
 
 LEAST_IMAGES = 20
@@ -71,8 +71,7 @@ class Curve:
 
     def for_sensitivity(self, wanted: float) -> float:
         """The highest threshold at which this share of further positives is expected to be flagged."""
-        rank = int((1 - wanted) * (len(self.positives) + 1) + 1e-9)
-        score = np.sort(self.positives)[np.clip(rank - 1, 0, len(self.positives) - 1)]
+        score = score_reached(self.positives, wanted)
         return float(np.clip(np.floor(1000 * score) / 1000, LOWEST, HIGHEST))
 
     def for_specificity(self, wanted: float) -> float:
