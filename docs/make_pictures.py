@@ -63,8 +63,6 @@ with tempfile.TemporaryDirectory() as folder:
     photograph("sweep")
     lab.page.sweep.click()
     photograph("sweep")
-    lab.tour.start(tb)
-    lab.panes.select("toggle-contrast")
     photograph("tour")
     window.close()
 

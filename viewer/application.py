@@ -13,6 +13,7 @@ from core.session.controller import Session
 from core.session.notices import Notices
 from core.support.error_log import log_fault, log_path
 from viewer.main_window import MainWindow
+from viewer.second_launch import SecondLaunch
 from viewer.settings import Settings
 from viewer.widgets.theme import apply_theme
 
@@ -30,13 +31,19 @@ def prepare() -> QApplication:
     return application
 
 
-def show(session: Session, paths: Sequence[str], screenshot: Path | None) -> int:
-    """Run the event loop. With `screenshot`, stop once the first image's results are drawn."""
+def show(session: Session, paths: Sequence[str], screenshot: Path | None, listening: bool) -> int:
+    """Run the event loop. With `screenshot`, stop once the first image's results are drawn.
+
+    A `listening` window opens the files of later launches.
+    """
     application = prepare()
     window = MainWindow(session, None if screenshot else Settings())
     sys.excepthook = partial(report_fault, session.notices)
     window.open_paths(paths, started=session.current is not None)
     window.show()
+    if listening:
+        launches = SecondLaunch(window, window.open_paths, lambda: not window.shell.presenting)
+        application.aboutToQuit.connect(launches.stop)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot interrupt Qt's loop
 
     def capture_when_ready() -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
+from core.io.formats import is_lesson
 from core.session.controller import Session
 from core.session.reading.room import ReadingRoom
 from core.support.errors import StoreError, sentence
@@ -137,7 +138,7 @@ class MainWindow(QMainWindow):
             self.splitter.addWidget(widget)
         self.splitter.setStretchFactor(1, 1)
         self.shell.sidebars.append(self.reading.sidebar)
-        self.shell.chrome += [self.toolbar, self.reading.sidebar]
+        self.shell.chrome += [self.toolbar, self.reading.sidebar, self.status]
         self.addToolBar(self.toolbar)
         self.setCentralWidget(self.splitter)
         self.setStatusBar(self.status)
@@ -180,9 +181,12 @@ class MainWindow(QMainWindow):
         )
 
     def open_paths(self, paths: Sequence[str], started: bool = False) -> None:
-        """Open some files, folders and archives. `started` says that their first picture is open already."""
+        """Open files, folders, archives or a lesson. With `started`, the first picture is open already."""
+        if lessons := list(filter(is_lesson, paths)):
+            self.lab.open_lesson(lessons[0])
+        if images := [path for path in paths if path not in lessons]:
+            self.navigator.open(images, started)
         if paths:
-            self.navigator.open(paths, started)
             self.files.remember(paths[0])
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -213,6 +217,8 @@ class MainWindow(QMainWindow):
             self.session.recorder.flush()
         except StoreError as error:
             return confirm(self, f"Your latest changes are not saved: {error}.\n\nQuit and lose them?")
+        if self.lab.unsaved and not confirm(self, "The lesson has changes. Quit and lose them?"):
+            return False
         exporting = self.session.exports.running
         return not exporting or confirm(self, "An export is still being made. Quit all the same?")
 

@@ -135,6 +135,8 @@ class Shell:
         Commands with icons that features add to the toolbar. A small screen has room for three.
     experimenting
         Whether the panes show the lab's altered pictures, from which no reading may be recorded.
+    presenting
+        Whether the window is on a projector.
     escapes
         What Esc tries, in order, until one returns True.
     chrome
@@ -150,7 +152,7 @@ class Shell:
         self.panels = Panels(self.menus)
         self.toolbar: list[QAction] = []
         CommandKeys(window, self.menus.actions)
-        self.experimenting = False
+        self.experimenting = self.presenting = False
         self.escapes: list[Callable[[], bool]] = []
         self.chrome: list[QWidget] = [self.panels.tabs]
         self.sidebars: list[QWidget] = []
@@ -169,7 +171,7 @@ class Shell:
 
     def present(self, presenting: bool) -> None:
         """Give the whole screen to the middle of the window, or give it back."""
-        window = self._window
+        window, self.presenting = self._window, presenting
         if presenting:
             self._hidden = [widget for widget in self.chrome if not widget.isHidden()]
             self._state = window.windowState()

@@ -99,8 +99,30 @@ def _locate(path: str) -> tuple[zipfile.ZipFile, zipfile.ZipInfo, int] | None:
 _Index = tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]
 
 
-def _index(file: str | BinaryIO) -> _Index:
-    archive = zipfile.ZipFile(file)
+class _Reopened(io.RawIOBase):
+    """A file that is open only while it is read. Windows will not replace or eject one that stays open."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._position, self._size = path, 0, os.path.getsize(path)
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if (position := offset + (0, self._position, self._size)[whence]) < 0:
+            raise OSError("the file is too short")
+        self._position = position
+        return position
+
+    def read(self, size: int | None = -1) -> bytes:
+        with open(self._path, "rb") as file:
+            file.seek(self._position)
+            self._position += len(content := file.read(size))
+        return content
+
+
+def _index(file: io.IOBase) -> _Index:
+    archive = zipfile.ZipFile(cast("BinaryIO", file))
     infos = [info for info in archive.infolist() if not info.is_dir()]
     if len(infos) > MAX_MEMBERS or sum(info.file_size for info in infos) > MAX_ARCHIVE_BYTES:
         limits = f"{MAX_MEMBERS:,} files and {MAX_ARCHIVE_BYTES >> 30} GiB unpacked"
@@ -116,7 +138,7 @@ def _index(file: str | BinaryIO) -> _Index:
 
 @lru_cache(4)
 def _archive(path: str, _: tuple[int, ...]) -> _Index:
-    return _index(path)
+    return _index(_Reopened(path))
 
 
 @lru_cache(2)

@@ -27,6 +27,7 @@ _PATTERNS = {name: re.compile(mark, re.DOTALL) for name, mark in _SIGNATURES.ite
 
 NAMES = tuple(_SIGNATURES)
 VOLUMES = ("NIfTI", "NRRD", "MetaImage")
+LESSON_SUFFIX = ".lesson"
 SUFFIXES = (
     *(".dcm", ".dicom", ".png", ".jpg", ".jpeg", ".jp2", ".tif", ".tiff", ".svs", ".bmp", ".webp", ".heic"),
     *(".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd", ".zip"),
@@ -69,3 +70,8 @@ def _inflated(header: bytes) -> bytes:
     with suppress(zlib.error):
         return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(header, HEADER_BYTES)
     return b""
+
+
+def is_lesson(path: str) -> bool:
+    """Whether a file's name says that it holds a lesson for the lab."""
+    return path.lower().endswith(LESSON_SUFFIX)

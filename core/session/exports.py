@@ -54,17 +54,22 @@ class Exports:
         self._begin(Batch(1, None, Stamp(self.stamp)), [lambda batch: batch.paths.extend(write())], None)
 
     def run_each(
-        self, jobs: Sequence[Callable[[Batch], object]], ask: Ask, stamp: Stamp | None = None
+        self,
+        jobs: Sequence[Callable[[Batch], object]],
+        ask: Ask,
+        stamp: Stamp | None = None,
+        anonymous: bool = False,
     ) -> Batch:
         """Do some jobs in turn, once every earlier change has been stored, and say what came of them."""
-        self._begin(batch := Batch(len(jobs), self.deidentifier(), stamp or Stamp(self.stamp)), jobs, ask)
+        batch = Batch(len(jobs), self.deidentifier(anonymous), stamp or Stamp(self.stamp))
+        self._begin(batch, jobs, ask)
         return batch
 
-    def deidentifier(self) -> Deidentifier | None:
-        """A new one for an export, while identity is hidden."""
+    def deidentifier(self, always: bool = False) -> Deidentifier | None:
+        """A new one for an export, while identity is hidden or if it must `always` be."""
         from core.export.deidentify import Deidentifier
 
-        return Deidentifier() if self._privacy.hide_identity else None
+        return Deidentifier() if always or self._privacy.hide_identity else None
 
     def _begin(self, batch: Batch, jobs: Sequence[Callable[[Batch], object]], ask: Ask | None) -> None:
         def start(_: object = None) -> None:

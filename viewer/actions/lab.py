@@ -1,4 +1,4 @@
-"""The command that opens and closes the lab."""
+"""The commands that open the lab, and present from it."""
 
 from typing import TYPE_CHECKING
 
@@ -19,22 +19,46 @@ class LabAction:
         self.action = shell.menus.add(
             "View", "Lab", self.toggle, "F6", checkable=True, repeat=False, icon="flask-conical"
         )
+        shell.menus.add(
+            "View", "Present the lesson or the lab's steps", self._present, "Shift+F6", repeat=False
+        )
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether a lesson has changes that are in no file."""
+        return self.workspace is not None and self.workspace.lesson.unsaved
 
     def toggle(self) -> None:
         """Open the lab, or close it."""
-        if self.workspace is None:
-            from core.session.lab.controller import Lab
-            from viewer.lab.workspace import LabWorkspace
+        if self._shell.experimenting:
+            self.leave()
+        else:
+            self._enter()
 
-            session = self._session
-            lab = Lab(session.main, session.workers)
-            self.workspace = LabWorkspace(self._shell, lab, self._area, session.notices, session.exports)
-            self._shell.pages.dock(self.workspace)
-        (self.workspace.enter if self.workspace.isHidden() else self.workspace.leave)()
-        self._shell.experimenting = not self.workspace.isHidden()
-        self.action.setChecked(self._shell.experimenting)
+    def open_lesson(self, path: str) -> None:
+        """Open the lab on a lesson file."""
+        self._enter(stand_in=False).open_lesson(path)
 
     def leave(self) -> None:
         """Close the lab if it is open."""
-        if self.workspace is not None and not self.workspace.isHidden():
-            self.toggle()
+        if self.workspace is not None and self._shell.experimenting:
+            self.workspace.leave()
+            self._mark(False)
+
+    def _present(self) -> None:
+        self._enter().present()
+
+    def _enter(self, stand_in: bool = True) -> LabWorkspace:
+        if self.workspace is None:
+            from viewer.lab.workspace import LabWorkspace
+
+            self.workspace = LabWorkspace(self._shell, self._session, self._area)
+            self._shell.pages.dock(self.workspace)
+        if not self._shell.experimenting:
+            self.workspace.enter(stand_in)
+            self._mark(True)
+        return self.workspace
+
+    def _mark(self, experimenting: bool) -> None:
+        self._shell.experimenting = experimenting
+        self.action.setChecked(experimenting)

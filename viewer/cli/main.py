@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from core.support.error_log import log_path
 from core.support.errors import ConsiliumError, UsageError, describe
-from viewer.cli.system import tune_process
+from viewer.cli.system import expanded, tune_process
 
 _COMMANDS = {
     "analyze": "Print the models' opinion of each image or series.",
@@ -35,8 +35,8 @@ _EXTRAS = dict.fromkeys(("torch", "timm", "onnx", "onnxscript"), "train") | {"ma
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, 1 after a failure, or 2 for wrong usage."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe would get the local code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = words.pop(0) if words and words[0] in _COMMANDS else "window"
     tune_process(window=command == "window")
@@ -44,7 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module = importlib.import_module(f"viewer.cli.commands.{command}")
         parser = _parser(command)
         module.add_arguments(parser.add_argument)
-        status: int = module.run(parser.parse_intermixed_args(words))
+        options = parser.parse_intermixed_args(words)
+        if sys.platform == "win32" and "paths" in options:
+            options.paths = expanded(options.paths)
+        status: int = module.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

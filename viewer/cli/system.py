@@ -3,10 +3,12 @@
 import atexit
 import ctypes
 import gc
+import glob
 import importlib.util
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from core.support.errors import ConsiliumError
@@ -26,6 +28,11 @@ def tune_process(window: bool) -> None:
         # glibc must give large freed buffers back at once, or each thread keeps its own peak all day.
         for option, size in _ALLOCATOR.items():
             ctypes.CDLL(None).mallopt(option, size)
+
+
+def expanded(paths: Sequence[str]) -> list[str]:
+    """Paths with `*` and `?` matched, which the shells of Windows leave to the program."""
+    return [found for path in paths for found in sorted(glob.glob(path.replace("[", "[[]"))) or [path]]
 
 
 def check_desktop(headless_allowed: bool) -> None:

@@ -1,27 +1,16 @@
 """The guided dialog that sets this site's threshold."""
 
-from functools import partial
-
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDoubleSpinBox,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QProgressBar,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QPushButton, QWidget
 
 from core.session.calibration import Calibration
 from core.training.calibration.curve import HIGHEST, LOWEST, MEASURES, Curve
 from core.training.calibration.plot import STYLES
 from viewer.widgets import theme
+from viewer.widgets.labelled_picker import LabelledPicker
 
 _ADVICE = (
     "Use images like those that you will screen, whose diagnosis is known: a folder for each label, a labels "
@@ -35,37 +24,29 @@ class CalibrationDialog(QDialog):
 
     def __init__(self, model: Calibration, parent: QWidget) -> None:
         super().__init__(parent)
-        self._model, self.meanings = model, dict[str, QComboBox]()
+        self._model = model
         self.setWindowTitle("Set this site's threshold")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.task, self.finding, self.data = QComboBox(), QComboBox(), QLineEdit()
+        self.task, self.finding = QComboBox(), QComboBox()
         self.task.addItems([task.title for task in model.tasks])
         self.task.setCurrentIndex(model.tasks.index(model.task))
-        self.start, self.use = (
-            QPushButton("Score the images", default=True),
+        self.picker, self.use = (
+            LabelledPicker(model.run, _ADVICE, model.score),
             QPushButton("Use this threshold"),
         )
         self.reset = QPushButton("Return to the models' own")
         self.threshold = QDoubleSpinBox(decimals=3, minimum=LOWEST, maximum=HIGHEST, singleStep=0.01)
-        self.progress, self._asked = QProgressBar(), QFormLayout()
-        self.message, self.point, self.in_force = theme.label(), theme.label(), theme.label(role="small")
+        self.point, self.in_force = theme.label(), theme.label(role="small")
         self.plot = pyqtgraph.PlotWidget(background=None, enableMenu=False)
         self.line = pyqtgraph.InfiniteLine(
             movable=True, bounds=(LOWEST, HIGHEST), pen=pyqtgraph.mkPen(theme.TEXT, width=2)
         )
-        self._timer = QTimer(self, interval=100)
         self._lay_out()
         self._connect()
         self._refresh()
         self.resize(820, 660)
 
     def _lay_out(self) -> None:
-        folder, table, readings = QPushButton("Folder…"), QPushButton("Table…"), QPushButton("My readings")
-        folder.clicked.connect(
-            lambda: self._take(QFileDialog.getExistingDirectory(self, "A folder for each label"))
-        )
-        table.clicked.connect(lambda: self._take(QFileDialog.getOpenFileName(self, "A labels table")[0]))
-        readings.clicked.connect(partial(self._take, "readings"))
         self.plot.setMouseEnabled(x=False, y=False)
         self.plot.setRange(xRange=(0, 1), yRange=(0, 100))
         self.plot.setLabels(bottom="Threshold", left="Per cent, with 95% intervals")
@@ -74,8 +55,7 @@ class CalibrationDialog(QDialog):
         layout = theme.column(
             theme.row(theme.label("1. Which task?"), self.task, stretch=1),
             theme.label("2. Where are your labelled images?"),
-            theme.row(self.data, folder, table, readings, self.start),
-            *(theme.label(_ADVICE, "small"), self.progress, self.message, self._asked),
+            self.picker,
             theme.row(theme.label("3. Drag the line, or type a threshold."), self.finding, self.threshold),
             *(self.plot, self.point, theme.row(self.in_force, self.reset, self.use)),
             margin=14,
@@ -87,13 +67,11 @@ class CalibrationDialog(QDialog):
         model = self._model
         self.task.activated.connect(lambda index: model.choose(model.tasks[index]))
         self.finding.activated.connect(self._draw)
-        self.start.clicked.connect(self._score)
         self.threshold.valueChanged.connect(self._show_point)
         self.line.sigDragged.connect(lambda line: self.threshold.setValue(line.value()))
         self.use.clicked.connect(self._use)
         self.reset.clicked.connect(model.reset)
-        self._timer.timeout.connect(lambda: theme.set_progress(self.progress, *model.progress))
-        model.changed.connect(self._refresh)
+        model.run.changed.connect(self._refresh)
         model.stored.connect(self._show_in_force)
         self.finished.connect(model.close)
 
@@ -101,40 +79,17 @@ class CalibrationDialog(QDialog):
     def _curve(self) -> Curve | None:
         return self._model.curves[self.finding.currentIndex()] if self._model.curves else None
 
-    def _take(self, data: str) -> None:
-        self.data.setText(data or self.data.text())
-
-    def _score(self) -> None:
-        said = {own: box.currentData() for own, box in self.meanings.items() if box.currentData()}
-        self._model.score(self.data.text().strip(), said)
-
     def _use(self) -> None:
         if self._curve is not None:
             self._model.use(self._curve, self.threshold.value())
 
     def _refresh(self) -> None:
         model = self._model
-        self.start.setEnabled(not model.busy)
-        self.progress.setVisible(model.busy)
-        (self._timer.start if model.busy else self._timer.stop)()
-        theme.set_text(self.message, model.message)
-        if list(self.meanings) != model.unknown:
-            self._ask_for_meanings()
         self.finding.clear()
         self.finding.addItems([curve.alarm.name for curve in model.curves])
         self.finding.setVisible(len(model.curves) > 1)
         self._draw()
         self._show_in_force()
-
-    def _ask_for_meanings(self) -> None:
-        while self._asked.rowCount():
-            self._asked.removeRow(0)
-        self.meanings = {own: QComboBox() for own in self._model.unknown}
-        for own, box in self.meanings.items():
-            box.addItem("Choose…")
-            for label, words in self._model.choices.items():
-                box.addItem(words, label)
-            self._asked.addRow(theme.label(f"“{own}” means"), box)
 
     def _draw(self) -> None:
         self.plot.clear()

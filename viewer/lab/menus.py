@@ -31,11 +31,17 @@ class LabMenus(QWidget):
     """Every command of the lab."""
 
     def __init__(
-        self, shell: Shell, panes: LabPanes, tour: Callable[[Task], None], notices: Notices, exports: Exports
+        self,
+        shell: Shell,
+        panes: LabPanes,
+        tour: Callable[[Task], None],
+        try_on_folder: Callable[[], None],
+        notices: Notices,
+        exports: Exports,
     ) -> None:
         super().__init__()
         self._shell, self._panes, self._lab, self._tour = shell, panes, panes.lab, tour
-        self._notices, self._writer = notices, exports
+        self._notices, self._writer, self._try_on_folder = notices, exports, try_on_folder
         self._lab.stages_changed.connect(self._refresh)
         self.buttons = {
             "Steps of": self._menu(self._chains),
@@ -159,6 +165,7 @@ class LabMenus(QWidget):
             self._add(menu, title, partial(self._panes.compare, views))
         menu.addSeparator()
         self._add(menu, "Load a reference mask…", self._load_reference, self._lab.trial is not None)
+        self._add(menu, "Accuracy on a labelled folder…", self._try_on_folder)
 
     def _load_reference(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "A mask: white inside, black outside")[0]:

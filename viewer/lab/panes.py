@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+from core.io.series import Series
 from core.session.lab import patterns
 from core.session.lab.chain import Chain
-from core.session.lab.controller import AFTER, BEFORE, Lab
+from core.session.lab.controller import AFTER, BEFORE, Lab, followed
+from core.session.lab.lesson_file import Page
+from core.support.errors import UsageError
 from core.tasks.declaration import Task
+from viewer.canvas.canvas import BLENDS
 from viewer.canvas.panes import PaneGrid
 from viewer.shell import Shell
 
@@ -25,6 +29,25 @@ class LabPanes:
         self.lab.choose(chain, selected)
         if AFTER not in [pane.picked for pane in self.grid.shown]:
             self.grid.show_views((BEFORE, AFTER))
+
+    def page(self) -> Page:
+        """What is on screen, as a page of a lesson with the shown step's own words."""
+        lab, image = self.lab, self.lab.viewport.image
+        if image is None or image.loaded is None:
+            raise UsageError("a page needs an image, so open one first")
+        step, views = lab.chain.stages[lab.selected], tuple(pane.picked for pane in self.grid.shown)
+        return Page(
+            image.source, lab.chain, lab.selected, step.title, step.explanation, views, self.grid.blend
+        )
+
+    def show_page(self, page: Page) -> None:
+        """Put a page's image, settings and views on screen. The image does not join the list."""
+        viewport = self.lab.viewport
+        if page.source and (viewport.image is None or viewport.image.source != page.source):
+            viewport.open(Series((page.source,)))
+        self.lab.choose(page.chain, page.stage, followed(page.views))
+        self.grid.show_views(page.views)
+        self.grid.compare(page.blend if page.blend in BLENDS else "")
 
     def compare(self, views: Sequence[str]) -> None:
         """Show some views side by side. They follow the sliders."""

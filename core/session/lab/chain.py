@@ -92,6 +92,15 @@ class Chain:
         """Every parameter of the links that are on."""
         return [(link, each) for link in self.links if link.on for each in link.step.parameters]
 
+    @property
+    def stages(self) -> dict[str, Step]:
+        """Each link's step by its id, after those that it passes through if it is on."""
+        stages = {}
+        for link in self.links:
+            stages |= {f"{link.id}/{step.name}": step for step in link.step.inside if link.on}
+            stages[link.id] = link.step
+        return stages
+
     def is_fixed(self, name: str) -> bool:
         """Whether a link must stay as it is: a source, or the hand-over to a member."""
         return not self[name].inputs or (self.member is not None and name == self.links[-1].id)

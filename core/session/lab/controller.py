@@ -104,12 +104,6 @@ class Lab:
             return None
         return self.chain.task or next(iter(opened.asked), None)
 
-    @property
-    def ids(self) -> list[str]:
-        """The ids of the stages that are pictures, in order."""
-        links = {link.id for link in self.chain.links}
-        return [stage.id for stage in self.trial.stages if stage.link in links] if self.trial else []
-
     def activate(self, active: bool) -> None:
         """Begin to follow the open image, or let it go."""
         self._active = active
@@ -132,12 +126,11 @@ class Lab:
         self.run()
         self.stages_changed.emit()
 
-    def choose(self, chain: Chain, selected: str | None = None) -> None:
-        """Take up a chain, and show one of its stages or else its result."""
-        link = (selected or "").partition("/")[0]
-        known = any(each.id == link and (each.on or link == selected) for each in chain.links)
+    def choose(self, chain: Chain, selected: str | None = None, compared: Sequence[str] = ()) -> None:
+        """Take up a chain, and show one of its stages or else its result. `compared` views follow it."""
+        known = selected in chain.stages
         self.chain, self.selected = chain, selected if selected and known else chain.links[-1].id
-        self._compared, self.swept = [], self._main_parameter()
+        self._compared, self.swept = list(compared), self._main_parameter()
         self._forget_sweep()
         self.run()
         self.stages_changed.emit()
@@ -274,6 +267,11 @@ class _Outcome:
     shown: Stage
     views: dict[str, tuple[str, Drawn]]
     thumbnails: dict[Stage, Array]
+
+
+def followed(keys: Sequence[str]) -> list[str]:
+    """The views, among those of some panes, that follow the sliders."""
+    return [key.removeprefix("lab-") for key in keys if key.startswith("lab-") and key not in (BEFORE, AFTER)]
 
 
 def _runners(inference: Inference) -> tuple[ChainRunner, ChainRunner]:

@@ -1,6 +1,6 @@
 """What members would say of an altered input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,18 +26,24 @@ class Prediction:
     altered: float
 
 
-def predict(runner: ChainRunner, chain: Chain, task: Task, shown: str | None = None) -> list[Prediction]:
+def altered_logits(
+    runner: ChainRunner, chain: Chain, task: Task, shown: str | None, members: Sequence[Member]
+) -> dict[Member, Array]:
     """A member's own chain feeds that member.
 
-    Of any other chain, the stage `shown` or else the last stands in for the image, before them all.
+    Of any other chain, the stage `shown` or else the last stands in for the image, before all `members`.
     """
     real, stages = runner.inference, runner.run(chain, None if chain.member else shown, inside=False)
     if (member := chain.member) is not None and (given := stages[-1].before) is not None:
-        altered = {member: real.run(task, member, _as_input(member, given.result, real))["logits"]}
-    else:
-        stage = next((each for each in stages if each.id == shown), stages[-1])
-        other = Inference(Image.of(stage.picture(real.image.display)), real.store)
-        altered = {each: other.outputs(task, each)["logits"] for each in task.members}
+        return {member: real.run(task, member, _as_input(member, given.result, real))["logits"]}
+    stage = next((each for each in stages if each.id == shown), stages[-1])
+    other = Inference(Image.of(stage.picture(real.image.display)), real.store)
+    return {each: other.outputs(task, each)["logits"] for each in members}
+
+
+def predict(runner: ChainRunner, chain: Chain, task: Task, shown: str | None = None) -> list[Prediction]:
+    """What each member that the chain feeds makes of the image, with and without it."""
+    real, altered = runner.inference, altered_logits(runner, chain, task, shown, task.members)
     manifest, predictions = real.store.manifest(task.name), []
     for member, logits in altered.items():
         calibration = manifest.calibrations[member.name]

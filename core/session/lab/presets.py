@@ -50,18 +50,22 @@ def names() -> list[str]:
 
 
 def save(name: str, chain: Chain) -> None:
-    """Keep a chain with every value spelled out, so that a later default cannot change it."""
+    """Keep a chain in the per-user folder."""
     if not _NAME.fullmatch(name) or name.lower() in _papers():
         raise UsageError(
             "a preset's name has up to 60 letters, digits, spaces and hyphens, and is not a paper's"
         )
+    home().mkdir(0o700, parents=True, exist_ok=True)
+    write_files(_folder(), {f"{name}.json": msgspec.json.format(encode(chain))})
+
+
+def encode(chain: Chain) -> bytes:
+    """A chain as JSON with every value spelled out, so that a later default cannot change it."""
     steps = [
         _SavedLink(link.id, link.step.name if link.added else None, link.inputs, link.on, link.settings)
         for link in chain.links
     ]
-    preset = _Preset(FORMAT, chain.task.name if chain.task else None, chain.view, steps)
-    home().mkdir(0o700, parents=True, exist_ok=True)
-    write_files(_folder(), {f"{name}.json": msgspec.json.format(msgspec.json.encode(preset))})
+    return msgspec.json.encode(_Preset(FORMAT, chain.task.name if chain.task else None, chain.view, steps))
 
 
 def load(name: str) -> Chain:
@@ -74,14 +78,15 @@ def load(name: str) -> Chain:
         raise UsageError(f"there is no preset {name!r}; choose from {', '.join(names())}")
     try:
         with path.open("rb") as file:
-            return _chain(file.read(_MOST_BYTES))
+            return decode(file.read(_MOST_BYTES))
     except ConsiliumError as error:
         raise UsageError(f"the preset {name} cannot be used: {error}") from error
     except (msgspec.DecodeError, ValueError, KeyError, StopIteration) as error:
         raise UsageError(f"the preset {name} is damaged, or is not a preset") from error
 
 
-def _chain(content: bytes) -> Chain:
+def decode(content: bytes) -> Chain:
+    """The chain that `encode` wrote."""
     if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
         raise UsageError("it is from a newer release of Consilium")
     preset = msgspec.json.decode(content, type=_Preset)

@@ -46,6 +46,22 @@ def unknown_labels(images: Sequence[LabelledImage], task: Task) -> list[str]:
     return sorted({word for each in images for word in _words(each)} - set(known_labels(task)))
 
 
+def labels_of(
+    images: Sequence[LabelledImage], task: Task, meanings: Meanings
+) -> dict[LabelledImage, set[str]]:
+    """Each image once, with the task's labels that the site's own stand for."""
+    known = known_labels(task)
+    if wrong := [each for each in meanings.values() if each.casefold() not in known]:
+        raise UsageError(f"{task.name} has no label {wrong[0]!r}; choose from {', '.join(choices(task))}")
+    known |= {own.casefold(): known[meant.casefold()] for own, meant in meanings.items()}
+    if unknown := [each for each in unknown_labels(images, task) if each not in known]:
+        raise DatasetError(
+            f"{task.name} does not know these labels: {naming(unknown)}. Say what each means, as in "
+            f"--means '{unknown[0]}={list(choices(task))[-1]}'; the choices are {', '.join(choices(task))}"
+        )
+    return _truth(images, known)
+
+
 def score(
     images: Sequence[LabelledImage],
     request: Request,
@@ -57,16 +73,7 @@ def score(
     assert task is not None
     if not task.alarms:
         raise UsageError(f"{task.name} has no threshold: its likeliest answer leads")
-    known = known_labels(task)
-    if wrong := [each for each in meanings.values() if each.casefold() not in known]:
-        raise UsageError(f"{task.name} has no label {wrong[0]!r}; choose from {', '.join(choices(task))}")
-    known |= {own.casefold(): known[meant.casefold()] for own, meant in meanings.items()}
-    if unknown := [each for each in unknown_labels(images, task) if each not in known]:
-        raise DatasetError(
-            f"{task.name} does not know these labels: {naming(unknown)}. Say what each means, as in "
-            f"--means '{unknown[0]}={list(choices(task))[-1]}'; the choices are {', '.join(choices(task))}"
-        )
-    truth = _truth(images, known)
+    truth = labels_of(images, task, meanings)
     opinions: list[tuple[Opinion, set[str]]] = []
     left_out = {}
     for done, (each, result) in enumerate(

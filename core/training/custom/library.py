@@ -13,7 +13,7 @@ import msgspec
 from core.inference.manifest import Manifest
 from core.inference.store import CARD, ModelStore
 from core.support.errors import ConsiliumError, ModelError, UsageError
-from core.support.files import replacing, write_files
+from core.support.files import check_name, replacing, write_files
 from core.support.paths import home
 from core.tasks import all_tasks, learned
 from core.tasks.declaration import Task
@@ -26,6 +26,7 @@ _MOST_BYTES = 32 * 1024**2
 def free_name(name: str, overwrite: bool) -> str:
     """A name that a new task may take."""
     name = learned.checked_name(name, all_tasks())
+    check_name(Path(name))
     if (learned.folder() / name).exists() and not overwrite:
         raise UsageError(f"there is already a learned task named {name}; remove it, or ask to overwrite it")
     return name

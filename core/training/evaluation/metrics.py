@@ -47,10 +47,20 @@ class Measures:
 
     def balanced_accuracy(self, truth: Array, guesses: Array) -> Estimate | None:
         """The mean of each present class's recall. Its interval is widened as a proportion's is."""
-        estimate = _estimate(
-            np.mean([self._means(guesses == truth, truth == label) for label in np.unique(truth)], 0)
-        )
+        estimate = _estimate(self._recall(truth, guesses))
         return _widened(estimate, len(truth)) if estimate else None
+
+    def gain(self, truth: Array, before: Array, after: Array) -> Estimate:
+        """The change in balanced accuracy between two sets of guesses, paired image by image.
+
+        Resampling cannot see a change that no image happened to show, so the interval reaches at least
+        as far each way as Wilson's does for a share of none.
+        """
+        estimate = _estimate(self._recall(truth, after) - self._recall(truth, before))
+        assert estimate is not None
+        unseen = _widened(Estimate(0, 0, 0), len(truth)).high
+        low, high = min(estimate.low, estimate.value - unseen), max(estimate.high, estimate.value + unseen)
+        return Estimate(estimate.value, max(low, -1), min(high, 1))
 
     def auc(self, positive: Array, scores: Array) -> Estimate | None:
         """The chance that a positive image outscores a negative one."""
@@ -76,6 +86,11 @@ class Measures:
         weights = self._weights * among / np.bincount(classes)[classes]
         estimate = _estimate(_ratio(weights @ hits, weights.sum(1)))
         return _widened(estimate, int(among.sum())) if estimate else None
+
+    def _recall(self, truth: Array, guesses: Array) -> Array:
+        return np.asarray(
+            np.mean([self._means(guesses == truth, truth == each) for each in np.unique(truth)], 0)
+        )
 
     def _aucs(self, positive: Array, scores: Array) -> Array:
         wins = (np.sign(scores[positive, None] - scores[~positive]) + 1) / 2

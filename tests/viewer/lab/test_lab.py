@@ -11,6 +11,7 @@ from core.session.lab.controller import AFTER
 from core.tasks import task_named
 from tests.support import save_picture
 from tests.viewer.driving import Button, Key, click, drag, pixels, settle, texts
+from tests.viewer.lab.driving import click_stage, dial, pick
 from viewer.lab.panel_picker import PanelPicker
 
 
@@ -24,25 +25,6 @@ def lab(window, qtbot):
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
     return window.lab.workspace
-
-
-def pick(qtbot, room, button, words):
-    menu = room.menus.buttons[button].menu()
-    menu.aboutToShow.emit()
-    actions = [each for top in menu.actions() for each in (top.menu().actions() if top.menu() else [top])]
-    next(each for each in actions if each.text().startswith(words)).trigger()
-    settle(qtbot, room.window())
-
-
-def click_stage(qtbot, room, name):
-    strip = room.filmstrip
-    strip.scrollToItem(item := strip.item(strip.ids.index(name)))
-    qtbot.mouseClick(strip.viewport(), Button.LeftButton, pos=strip.visualItemRect(item).center())
-    settle(qtbot, room.window())
-
-
-def dial(room, name):
-    return next(each for each in room.sliders.dials.values() if each.parameter.name == name)
 
 
 def test_dragged_slider_ends_in_the_exact_picture_and_leaves_the_opinion(lab, window, qtbot, chest):
@@ -156,7 +138,7 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monk
     qtbot.keyClick(window, Key.Key_F6)
     settle(qtbot, window)
     pick(qtbot, window.lab.workspace, "Tour", task.title)
-    tour, count = window.lab.workspace.tour, len(window.lab.workspace.filmstrip.ids)
+    tour, count = window.lab.workspace.presenter, len(window.lab.workspace.filmstrip.ids)
     assert (full, window.shell.panels.tabs.isVisible(), count > 4) == (
         [Qt.WindowState.WindowFullScreen],
         False,

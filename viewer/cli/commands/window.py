@@ -1,15 +1,18 @@
 """`consilium`: open the window. The first file starts loading before Qt does."""
 
 from argparse import Namespace
+from itertools import filterfalse
 from os.path import abspath, isfile
 from pathlib import Path
 
 from core.inference.runtime import load_runtime
 from core.io import find_images
+from core.io.formats import is_lesson
 from core.io.series import Series, Source
 from core.session.controller import Session
 from core.storage.case_file import is_case_file
 from core.support.errors import UsageError
+from core.support.handover import hand_over
 from viewer.cli.arguments import Add, Version, add_flags, add_images
 from viewer.cli.inputs import chosen_store, chosen_task
 from viewer.cli.system import check_desktop
@@ -24,6 +27,7 @@ def add_arguments(add: Add) -> None:
         sample="open a sample chest film",
         all_models="with --screenshot, wait for the members outside the ensemble too",
         blind="hide the models until you have recorded your own reading",
+        new_window="open a window of its own, even if one is open",
     )
     add("--version", action=Version, nargs=0, help="print the version")
 
@@ -33,12 +37,16 @@ def run(options: Namespace) -> int:
     paths = [*options.paths, *([_sample()] if options.sample else [])]
     if options.screenshot:
         _make_way(options.screenshot, paths)
+    # An open window cannot take on another launch's settings, nor lend its own to a plain launch.
+    plain = not (options.screenshot or options.blind or options.task or options.models or options.new_window)
+    if plain and hand_over(paths):
+        return 0
     session = Session(
         chosen_store(options), chosen_task(options), options.all_models or not options.screenshot
     )
     session.recorder.blind = options.blind or any(map(is_case_file, paths))
     try:
-        if (first := next(find_images(paths), None)) is not None:
+        if (first := next(find_images(filterfalse(is_lesson, paths)), None)) is not None:
             session.open(Series((source := Source(abspath(first)),)))
             session.anticipate(source)
         else:
@@ -46,7 +54,7 @@ def run(options: Namespace) -> int:
         check_desktop(headless_allowed=options.screenshot is not None)
         from viewer.application import show
 
-        return show(session, paths, options.screenshot)
+        return show(session, paths, options.screenshot, listening=plain)
     finally:
         session.close()
 
