@@ -31,14 +31,29 @@ def _lung_box(scores: Array) -> Array:
 LUNG_BOX = Step("lung-box", "Lung box", "The box around both lungs.", _lung_box, (SCORES,))
 
 
-def lung_crop(source: Step, side: int) -> Step:
+def _chest_box(lungs: Array) -> Array:
+    """Fluid hides the base of a lung from the outline, so the box reaches further down."""
+    return np.add(lungs, (0, 0, 0.08 * (lungs[2] - lungs[0]), 0)).clip(0, 1)
+
+
+_CHEST_BOX = Step(
+    "chest-box", "Chest box", "The box around the lungs and their bases.", _chest_box, (LUNG_BOX,)
+)
+
+
+def chest_crop(side: int) -> Step:
+    """The lung crop with room for an effusion."""
+    return lung_crop(FRAME, side, _CHEST_BOX)
+
+
+def lung_crop(source: Step, side: int, box: Step = LUNG_BOX) -> Step:
     """The step that cuts the lungs out of `source` as a square with its grey levels stretched."""
 
     def crop(film: Array, box: Array) -> Array:
         return contrast.stretch(geometry.resize(geometry.cut(film, box), side, side))
 
     explanation = "Cuts away borders and markers, which betray the hospital, and evens out the exposure."
-    return Step("lung-crop", "Lung crop", explanation, crop, (source, LUNG_BOX), box=LUNG_BOX, resizes=True)
+    return Step("lung-crop", "Lung crop", explanation, crop, (source, box), box=box, resizes=True)
 
 
 def _fade_surround(crop: Array, box: Array, scores: Array) -> Array:

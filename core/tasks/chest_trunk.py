@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from core.processing.steps.common import GREY, STRETCH, resized
+from core.tasks.chest import chest_crop
 from core.tasks.declaration import Network
 from core.tasks.recipe import Question, Recipe, Variation
 
@@ -59,6 +60,8 @@ _QUESTIONS = (
     *(_finding(name, 0.4) for name in _FURTHER),
 )
 
+_TWICE = (*_QUESTIONS, *(replace(each, outputs=centred(*each.outputs)) for each in _QUESTIONS))
+
 _FILM = resized(GREY, 224, 224)
 _COPIES = {
     "montgomery": 4,
@@ -83,7 +86,31 @@ TRUNK = Network(
         4e-3,
         batch=48,
         integer=True,
-        questions=(*_QUESTIONS, *(replace(each, outputs=centred(*each.outputs)) for each in _QUESTIONS)),
+        questions=_TWICE,
         copies=_COPIES,
+    ),
+)
+
+_CHEST = chest_crop(224)
+LUNG_TRUNK = Network(
+    "lung-trunk",
+    "MobileNetV3 chest trunk",
+    _CHEST,
+    replace(STRETCH.on(_CHEST), box=_CHEST.box),
+    Recipe(
+        "mobilenet-heads",
+        # Sharpness, grain, exposure and framing all follow the hospital, so all are varied widely.
+        Variation(rotation=10, zoom=(0.9, 1.25), aspect=1.2, shift=0.05, tone=1.3, softest=0.45),
+        15,
+        1.2e-3,
+        smallest=0.65,
+        questions=_TWICE,
+        copies={
+            "montgomery": 3,
+            "shenzhen": 2,
+            "kermany normal": 0.6,
+            "kermany": 0.3,
+            "radiography-db-rsna": 0.5,
+        },
     ),
 )

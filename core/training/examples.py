@@ -24,6 +24,9 @@ MAP_SIDE = 56
 _MIDDLE = np.array([0.08, 0.1, 0.92, 0.9])
 """Where evidence is looked for in an image without a mask or a box. Markers lie outside it."""
 
+type Copy = Callable[[Generator], tuple[Array, dict[str, Array]]]
+"""Gives a varied input, and coarse masks of where its evidence lies, by finding or for `ANY`."""
+
 
 def model_input(task: Task, picture: Array) -> Array:
     """A picture as networks take it: with its kind's channels, and on its side if it is upright."""
@@ -107,14 +110,13 @@ class Examples:
 
 
 class TrunkExamples:
-    """The same stream for the heads of a frozen trunk, which learn several questions from several data sets.
+    """The same stream for a shared trunk, which learns several questions from several data sets.
 
-    `copies` are as `Descriptions.varied` gives them. `prior` is the log odds of each output against none,
-    among the draws that teach its question.
+    `prior` is the log odds of each output against none, among the draws that teach its question.
     """
 
     def __init__(
-        self, questions: Sequence[Question], copies: Sequence[tuple[Sample, Mapping[str, Array]]], seed: int
+        self, questions: Sequence[Question], copies: Sequence[tuple[Sample, Copy]], seed: int
     ) -> None:
         self._questions, self._copies, self._seed = questions, copies, seed
         samples = [sample for sample, _ in copies]
@@ -133,16 +135,14 @@ class TrunkExamples:
         self.prior = np.concatenate(priors)
 
     def __getitem__(self, index: int) -> tuple[Array, Array, Array, Array]:
-        """A feature map, each output's target, a region, and the outputs whose evidence lies in it."""
+        """An input, each output's target, a region, and the outputs whose evidence lies in it."""
         rng = np.random.default_rng([self._seed, index])
         chosen = _draw(self._cumulative, rng)
-        copy, targets = self._copies[chosen][1], self._targets[chosen]
+        (given, regions), targets = self._copies[chosen][1](rng), self._targets[chosen]
         # The first region holds for any finding, and serves where there is no box.
-        place = int(rng.integers(1, count)) if (count := len(copy["names"])) > 1 else 0
-        located = [
-            copy["names"][place] in (ANY, *each.boxes) for each in self._questions for _ in each.outputs
-        ]
-        return copy["features"], targets, copy["regions"][place], located & (targets > 0)
+        place = list(regions)[rng.integers(1, len(regions)) if len(regions) > 1 else 0]
+        located = [place in (ANY, *each.boxes) for each in self._questions for _ in each.outputs]
+        return given, targets, regions[place], located & (targets > 0)
 
 
 def by_keys[T](sample: Sample, values: Mapping[str, T], otherwise: T) -> T:
@@ -152,24 +152,28 @@ def by_keys[T](sample: Sample, values: Mapping[str, T], otherwise: T) -> T:
 
 
 def copies_of(sample: Sample, recipe: Recipe) -> int:
-    """How many copies a frozen trunk describes. A fraction is a chance, which the sample's hash settles."""
+    """How many times a shared trunk lists a sample. A fraction is a chance, which its hash settles."""
     return int(by_keys(sample, recipe.copies, 1.0) + int(sample.fingerprint[:8], 16) / 16**8)
 
 
-def varied_with_regions(
-    network: Network, sample: Sample, stages: Stages, rng: Generator
-) -> tuple[Array, dict[str, Array]]:
-    """A varied model input, and coarse masks of where its evidence lies, by finding or for `ANY`."""
-    regions, state = {}, rng.bit_generator.state
-    for name, region in _places(sample, stages[ORIGINAL].shape).items():
-        rng.bit_generator.state = state  # every region gets the same motion
-        picture, moved = vary(stages[network.start], region, network.recipe.variation, rng)
-        assert moved is not None
-        regions[name] = moved
-    return Stages({network.start: picture})[network.input], regions
+def copier(network: Network, sample: Sample, stages: Stages) -> Copy:
+    """The maker of a sample's varied copies. It holds only the small picture that they start from."""
+    start, frame = stages[network.start], stages[box] if (box := network.start.box) else geometry.WHOLE
+    places = _places(sample, stages[ORIGINAL].shape, frame)
+
+    def copy(rng: Generator) -> tuple[Array, dict[str, Array]]:
+        regions, state = {}, rng.bit_generator.state
+        for name, region in places.items():
+            rng.bit_generator.state = state  # every region gets the same motion
+            picture, moved = vary(start, region, network.recipe.variation, rng)
+            assert moved is not None
+            regions[name] = moved
+        return np.atleast_3d(Stages({network.start: picture})[network.input]), regions
+
+    return copy
 
 
-def _places(sample: Sample, shape: tuple[int, ...]) -> dict[str, Array]:
+def _places(sample: Sample, shape: tuple[int, ...], frame: Array) -> dict[str, Array]:
     def filled(boxes: Sequence[Array]) -> Array:
         mask = np.zeros((MAP_SIDE, MAP_SIDE), bool)
         for top, left, bottom, right in np.array(boxes).clip(0, 1) * MAP_SIDE:
@@ -177,12 +181,13 @@ def _places(sample: Sample, shape: tuple[int, ...]) -> dict[str, Array]:
         return mask
 
     places = {ANY: filled([_MIDDLE])}
-    if (mask := sample.mask()) is not None and mask.any():
+    if (mask := sample.mask()) is not None and (mask := geometry.cut(mask, frame)).any():
         # The hull, because lung masks leave out the dense disease that is the evidence.
         coarse = geometry.resize(mask, MAP_SIDE, MAP_SIDE).astype(np.uint8)
         places[ANY] = cv2.fillConvexPoly(coarse, cv2.convexHull(cv2.findNonZero(coarse)), (1,)) > 0
     for finding in sorted({box.finding for box in sample.boxes}):
-        places[finding] = filled([box.fractions(shape) for box in sample.boxes if box.finding == finding])
+        boxes = (box.fractions(shape) for box in sample.boxes if box.finding == finding)
+        places[finding] = filled([geometry.within(box, frame) for box in boxes])
     return places
 
 

@@ -1,14 +1,10 @@
 """Work through labelled images on every core, with a progress bar."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from core.support.jobs import in_order
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def each[T, R](title: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from core.annotations.measurements import class_percentiles
-from core.inference import heads
 from core.inference.input_check import SIDE
 from core.inference.manifest import FILE
 from core.inference.pipeline import Inference
@@ -93,7 +92,7 @@ class _Build:
         for member in members:
             if isinstance(member, Network):
                 self.network(task, member, self.samples)
-        if trunk := next((member.trunk for member in members if isinstance(member, Head)), None):
+        for trunk in dict.fromkeys(member.trunk for member in members if isinstance(member, Head)):
             # Every task of the kind makes the same trunk from the same data, so it is fitted and stored once.
             films = self.dataset.of_kind("train")
             self.network(self.home, trunk, films, shared=True)
@@ -134,18 +133,12 @@ class _Build:
             self.manifest.calibrations[name] = calibration
 
     def calibrate_ensemble(self, members: Sequence[Member]) -> None:
-        held, logits = self.dataset.with_borrowed("val"), {}
-        if shared := [member for member in members if isinstance(member, Head)]:
-            validation, trunk = self.dataset.of_kind("val"), shared[0].trunk
-            rows = self.dataset.judging(validation)
-            held = [validation[row] for row in rows]
-            if trunk.name in self.wanted:  # its descriptions of these films are kept for all its tasks
-                fitted = self.dataset.of_kind("train")
-                outputs = fitting.head_logits(self.home, trunk, fitted, held, self.stages, self.run)
-                logits = {head.name: heads.select(head, {"logits": outputs.T})["logits"].T for head in shared}
-        logits |= self.logits([member for member in members if member.name not in logits], held)
+        held = self.dataset.with_borrowed("val")
+        if any(isinstance(member, Head) for member in members):
+            validation = self.dataset.of_kind("val")
+            held = [validation[row] for row in self.dataset.judging(validation)]
         scores = selection.HeldOut(
-            {member.name: logits[member.name] for member in members},
+            self.logits(members, held),
             self.dataset.labels(held),
             np.array([sample.source for sample in held]),
             np.array([sample.label == NORMAL for sample in held]),

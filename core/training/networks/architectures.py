@@ -17,7 +17,7 @@ from core.training.networks.trunks import Dino, Trunk
 Outputs = dict[str, Tensor]
 
 _MIRRORS = [(), (-1,), (-2,), (-2, -1)]
-_HEAD_WIDTH, _HEAD_DROPOUT = 96, 0.3
+_HEAD_WIDTH, _HEAD_DROPOUT, _TOP_WIDTH = 96, 0.3, 192
 _CENTRED_GAIN = 3
 """Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
 
@@ -76,7 +76,8 @@ class Localising(nn.Module):
         hidden = self.normalise(self.project(features))
         if self.centred:
             hidden = hidden - hidden.mean((2, 3), keepdim=True)
-        hidden = functional.gelu(hidden + self.place)
+        # Training pictures may start small.
+        hidden = functional.gelu(hidden + functional.adaptive_avg_pool2d(self.place, hidden.shape[2:]))  # type: ignore[arg-type]
         around = functional.avg_pool2d(hidden, 3, 1, 1, count_include_pad=False)
         hidden = hidden + functional.gelu(self.mix(torch.cat([hidden, around], 1)))
         local: Tensor = self.head(self.dropout(hidden))
@@ -98,11 +99,11 @@ class Heads(nn.Module):
         """Logits and their map."""
         # Normalising every place would cost more than the heads do, so a few places set the channels' scales.
         if self.training:
-            self.spread(features[:, ::5, ::5].flatten(0, 2).float())
+            self.spread(features.detach()[:, ::5, ::5].flatten(0, 2).float())
         assert self.spread.running_var is not None
         scales = (self.spread.running_var + 1e-4).rsqrt().expand(len(features), 1, 1, -1)
         scales = functional.dropout(scales, _HEAD_DROPOUT, self.training)
-        scaled = features.to(torch.float32, copy=True).mul_(scales).permute(0, 3, 1, 2)
+        scaled = (features * scales).permute(0, 3, 1, 2)
         local = torch.cat([head(scaled) for head in self.both], 1)
         pooled = local.logsumexp((2, 3)) - math.log(local.shape[2] * local.shape[3])
         return {"logits": pooled * _CENTRED_GAIN, "map": local.exp()}
@@ -119,6 +120,24 @@ class Shared(nn.Module):
     def forward(self, pictures: Tensor) -> Outputs:
         """The heads' logits and their map."""
         outputs: Outputs = self.heads(self.layers(pictures)["features"])
+        return outputs
+
+
+class Tuned(nn.Module):
+    """MobileNetV3-large, trained together with heads for several tasks. They read its last two scales."""
+
+    def __init__(self, shape: tuple[int, int], outputs: int) -> None:
+        super().__init__()
+        self.trunk = trunks.mobilenet_large(scales=(3, 4))
+        fine, coarse = self.trunk.model.feature_info.channels()
+        self.head_top = _convolution(coarse, _TOP_WIDTH, 1)
+        self.heads = Heads(fine + _TOP_WIDTH, (shape[0] // 16, shape[1] // 16), outputs)
+
+    def forward(self, pictures: Tensor) -> Outputs:
+        """The heads' logits and their map."""
+        fine, coarse = self.trunk(pictures)
+        top = functional.interpolate(self.head_top(coarse), fine.shape[2:], mode="bilinear")
+        outputs: Outputs = self.heads(torch.cat([fine, top.to(fine.dtype)], 1).permute(0, 2, 3, 1))
         return outputs
 
 
@@ -233,6 +252,7 @@ ARCHITECTURES: dict[str, Callable[[int, tuple[int, int]], nn.Module]] = {
         Dino(shape, "adapted"), 384, classes, gated=True, centred=True
     ),
     "dinov2-layers": lambda classes, shape: Shared(shape, classes),
+    "mobilenet-heads": lambda classes, shape: Tuned(shape, classes),
     "efficientnet": lambda classes, _: Pooled(trunks.efficientnet(), 1280, classes, gated=True),
     "mobilenet-large": lambda classes, _: Pooled(trunks.mobilenet_large(), 960, classes, gated=True),
     "cnn-lstm": lambda classes, _: CnnLstm(classes),

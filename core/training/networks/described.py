@@ -13,8 +13,8 @@ from core.processing.steps import Stages
 from core.support.files import replacing, write_files
 from core.support.types import Array
 from core.tasks.declaration import Network
-from core.training import examples
 from core.training.dataset import Sample
+from core.training.examples import Copy, copier, copies_of
 from core.training.networks.export import export
 from core.training.progress import each
 
@@ -37,34 +37,20 @@ class Descriptions:
         identity = repr((recipe.architecture, recipe.variation, steps, seed)).encode()
         self._folder = checkpoints / f"described.{hashlib.sha256(identity).hexdigest()[:10]}"
 
-    def plain(self, samples: Sequence[Sample]) -> list[Array]:
-        """The feature maps of some samples as they are."""
+    def varied(self, samples: Sequence[Sample]) -> list[tuple[Sample, Copy]]:
+        """Each varied copy that the recipe asks for, as the trunk describes it."""
         self._prepare(samples[0])
 
-        def describe(sample: Sample) -> Array:
-            if not (path := self._path(sample, "plain")).exists():
-                self._save(path, self._stages_of(sample)[self._network.input])
-            return _load(path)["features"]
-
-        return each("describing", describe, samples)
-
-    def varied(self, samples: Sequence[Sample]) -> list[tuple[Sample, dict[str, Array]]]:
-        """Each varied copy that the recipe asks for: its `features`, and its `regions` with their names."""
-        self._prepare(samples[0])
-
-        def describe(sample: Sample) -> list[tuple[Sample, dict[str, Array]]]:
+        def describe(sample: Sample) -> list[tuple[Sample, Copy]]:
             number = int(sample.fingerprint[:8], 16)
-            wanted = examples.copies_of(sample, self._network.recipe)
-            paths = [self._path(sample, str(copy)) for copy in range(wanted)]
-            missing = [(copy, path) for copy, path in enumerate(paths) if not path.exists()]
-            stages = self._stages_of(sample) if missing else Stages({})
-            for copy, path in missing:
-                rng = np.random.default_rng([self._seed, number, copy])
-                picture, regions = examples.varied_with_regions(self._network, sample, stages, rng)
-                self._save(
-                    path, picture, regions=np.array(list(regions.values())), names=np.array(list(regions))
-                )
-            return [(sample, _load(path)) for path in paths]
+            paths = [self._path(sample, str(copy)) for copy in range(copies_of(sample, self._network.recipe))]
+            if missing := [(copy, path) for copy, path in enumerate(paths) if not path.exists()]:
+                vary = copier(self._network, sample, self._stages_of(sample))
+                for copy, path in missing:
+                    picture, regions = vary(np.random.default_rng([self._seed, number, copy]))
+                    masks, names = np.array(list(regions.values())), np.array(list(regions))
+                    self._save(path, picture, regions=masks, names=names)
+            return [(sample, _stored(_load(path))) for path in paths]
 
         return [copy for copies in each("describing", describe, samples) for copy in copies]
 
@@ -86,6 +72,10 @@ class Descriptions:
         features = self._session.run(picture)["features"].astype(np.float16)
         with replacing(path) as temporary, temporary.open("wb") as file:
             np.savez(file, allow_pickle=False, features=features, **more)
+
+
+def _stored(copy: dict[str, Array]) -> Copy:
+    return lambda _: (copy["features"], dict(zip(copy["names"].tolist(), copy["regions"], strict=True)))
 
 
 def _load(path: Path) -> dict[str, Array]:

@@ -8,12 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched
 from pathlib import Path
 from typing import Any, cast
 
 import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -26,12 +24,13 @@ from core.support.types import Array
 from core.tasks.declaration import Network, Task
 from core.tasks.recipe import Recipe
 from core.training.dataset import Sample
-from core.training.examples import Examples, TrunkExamples
+from core.training.examples import Copy, Examples, TrunkExamples, copier, copies_of
 from core.training.networks import losses
 from core.training.networks.architectures import ARCHITECTURES, Shared
 from core.training.networks.described import Descriptions
 from core.training.networks.rounding import is_coded, snap
 from core.training.networks.trunks import Dino
+from core.training.progress import each
 
 _CHECKPOINT_SECONDS = 60
 _HEAD_LEARNING_RATE = 1e-3
@@ -78,10 +77,8 @@ def fit(
     learner.load_state_dict(saved["weights"], strict=False)
     if saved["step"] < steps:
         examples = (
-            TrunkExamples(
-                recipe.questions, _described(network, model, stages_of, run).varied(samples), run.seed
-            )
-            if isinstance(model, Shared)
+            TrunkExamples(recipe.questions, _copies(network, model, samples, stages_of, run), run.seed)
+            if recipe.questions
             else Examples(task, network, samples, stages_of, run.seed)
         )
         draws = range(saved["step"] * batch, steps * batch)
@@ -92,7 +89,7 @@ def fit(
             num_workers=run.loaders,
             worker_init_fn=_single_threaded,
             multiprocessing_context="fork" if run.loaders else None,
-            pin_memory=_device() == "cuda",
+            pin_memory=best_device() == "cuda",
         )
         bar = tqdm(
             loader,
@@ -112,28 +109,14 @@ def fit(
     return model.eval()
 
 
-def head_logits(
-    task: Task,
-    trunk: Network,
-    fitted: Sequence[Sample],
-    held: Sequence[Sample],
-    stages_of: Callable[[Sample], Stages],
-    run: Run,
-) -> Array:
-    """The logits of some samples, from the heads of a shared trunk that were fitted to others."""
-    model = fit(task, trunk, fitted, stages_of, run)
-    assert isinstance(model, Shared)
-    batches = batched(_described(trunk, model, stages_of, run).plain(held), trunk.recipe.batch, strict=False)
-    with torch.no_grad():
-        return np.concatenate([model.heads(torch.from_numpy(np.stack(each)))["logits"] for each in batches])
-
-
 def checkpoint(
     task: Task, network: Network, samples: Sequence[Sample], stages_of: Callable[[Sample], Stages], run: Run
 ) -> Path:
     """The file of a fit, named after everything that decides its outcome."""
     recipe, samples = network.recipe, _usable(task, network, samples)
-    settings = [(step.name, [each.default for each in step.parameters]) for step in network.input.chain()]
+    settings = [
+        (step.name, [setting.default for setting in step.parameters]) for step in network.input.chain()
+    ]
     identity = (
         recipe.architecture,
         recipe.variation,
@@ -147,6 +130,22 @@ def checkpoint(
         recipe.copies,
     )
     return run.checkpoints / f"{task.name}.{network.name}.{_digest(identity, samples)}.pt"
+
+
+def _copies(
+    network: Network,
+    model: nn.Module,
+    samples: Sequence[Sample],
+    stages_of: Callable[[Sample], Stages],
+    run: Run,
+) -> list[tuple[Sample, Copy]]:
+    if isinstance(model, Shared):
+        return _described(network, model, stages_of, run).varied(samples)
+    used = [sample for sample in samples if copies_of(sample, network.recipe)]
+    copiers = each("reading", lambda sample: copier(network, sample, stages_of(sample)), used)
+    return [
+        pair for pair in zip(used, copiers, strict=True) for _ in range(copies_of(pair[0], network.recipe))
+    ]
 
 
 def _described(
@@ -169,7 +168,8 @@ def _schedule(recipe: Recipe, count: int, run: Run) -> tuple[int, int]:
     return batch, math.ceil((run.epochs or recipe.epochs) * count / batch)
 
 
-def _device() -> str:
+def best_device() -> str:
+    """A GPU if torch finds one."""
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
@@ -189,7 +189,7 @@ def _descend(
     path: Path,
     seed: int,
 ) -> None:
-    model.to(device := _device()).train()
+    model.to(device := best_device()).train()
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:

@@ -183,9 +183,9 @@ def efficientnet() -> Trunk:
     return trunk.freeze(trunk.model.conv_stem, trunk.model.bn1, *trunk.model.blocks[:2])
 
 
-def mobilenet_large() -> Trunk:
-    """MobileNetV3-large's last map, tuned above its first two stages."""
-    trunk = Trunk("mobilenet-large", features_only=True, out_indices=(4,), drop_path_rate=0.1)
+def mobilenet_large(scales: tuple[int, ...] = (4,)) -> Trunk:
+    """MobileNetV3-large's maps at some of its five scales, tuned above its first two stages."""
+    trunk = Trunk("mobilenet-large", features_only=True, out_indices=scales, drop_path_rate=0.1)
     return trunk.freeze(trunk.model.conv_stem, trunk.model.bn1, *trunk.model.blocks[:2])
 
 

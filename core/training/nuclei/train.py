@@ -16,6 +16,7 @@ from core.processing.methods import geometry
 from core.support.errors import DatasetError
 from core.support.files import replacing, write_files
 from core.training.networks.export import export_any_size
+from core.training.networks.fitting import best_device
 from core.training.nuclei.dataset import as_scanned, read_fields
 from core.training.nuclei.fields import Field, negatives
 from core.training.nuclei.fitting import TRUNK, Crops, UNet, fit
@@ -75,7 +76,7 @@ def _fitted(fields: Sequence[Field], checkpoint: Path, seed: int) -> UNet:
     torch.manual_seed(seed)
     model = UNet(pretrained=not checkpoint.is_file())
     if not checkpoint.is_file():
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = best_device()
         empty = [each for own in negatives(fields, _RECIPE.negatives, seed).values() for each in own]
         crops = Crops(fields, empty, _RECIPE.um_per_pixel, _RECIPE.side, device)
         fit(model, crops, (step / _RECIPE.steps for step in trange(_RECIPE.steps)), device, _RECIPE.batch)

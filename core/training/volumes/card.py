@@ -29,7 +29,7 @@ The network outlines a whole tumour, oedema included, in one MR volume of any co
 
 - **Model:** {model}. Its borders are redrawn together with the slice segmenter of `brain-tumor`. Version {version}.
 - **Trained on:** {counts}. The counts are volumes, or single pictures for the kinds that end in "slice".
-- **Limits:** a region is outlined once the network is sure of {limits.outlined_ml:g} ml of it, and is a confident tumour from {limits.confident_ml:g} ml. Both were chosen on the held-out patients and the training patients without a tumour. There was no cross-validation.
+- **Limits:** a region is outlined once the network is sure of {limits.outlined_ml:g} ml of it, and is a confident tumour from {limits.confident_ml:g} ml. Both were chosen on the held-out patients and the training patients without a tumour.
 - **Data and terms:** BraTS 2018 (Menze et al. 2015; Bakas et al. 2017, 2018), whose organisers ask for registration and citation; the TCGA lower-grade gliomas of Buda et al. 2019 (CC BY-NC-SA 4.0); IBSR (Rohlfing 2012); the Ljubljana multiple sclerosis sets (Lesjak et al. 2016, 2018; CC BY); and the slices named on the `brain-tumor` card. Citations and terms are as others report them, and no copy was compared with its official archive. The weights carry those terms.
 
 ## Known limits
@@ -49,11 +49,11 @@ def evaluate(data: Path, store: ModelStore, out: Path, checkpoints: Path) -> Pat
         raise DatasetError(f"{data} has no volumes in the test split")
     test, limits = each("test volumes", partial(_score, store), unseen), Limits.of(manifest)
     held = manifest.training["held out"]
-    kept_back = [
-        (scan, Outcome(name, *map(float, held[name].split())))
-        for scan in scans
-        if (name := scan.path.name) in held
-    ]
+    by_fold: dict[bool, list[Scored]] = {True: [], False: []}
+    for scan in scans:
+        if (name := scan.path.name) in held:
+            fold, *sizes = held[name].split()
+            by_fold[fold == "0"].append((scan, Outcome(name, *map(float, sizes))))
     tables = [
         *_tables("Test patients", "Scored once, on each file's own grid.", test, limits),
         *_tables(
@@ -61,7 +61,14 @@ def evaluate(data: Path, store: ModelStore, out: Path, checkpoints: Path) -> Pat
             "A quarter of the `train` and `val` patients were kept from the fit, and scored on the network's "
             "own grid, without the slice segmenter, which has seen most of them. "
             "These volumes set the limits, so their false alarms are flattering.",
-            kept_back,
+            by_fold[True],
+            limits,
+        ),
+        *_tables(
+            "Cross-validation",
+            "Each other quarter was left out in turn and scored in the same way, at the shipped limits. "
+            f"Those networks took only {manifest.training['checking steps']:,} steps, so they do less well.",
+            by_fold[False],
             limits,
         ),
     ]

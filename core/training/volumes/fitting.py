@@ -33,8 +33,8 @@ _SHARES = {
 """How much of each batch a kind of stack fills. Shares are fixed so that no kind drowns the rest."""
 
 
-def fit(model: SliceNet, stacks: Sequence[Stack], progress: Iterable[float], seed: int) -> int:
-    """Take a step for each share of the schedule, from 0 to 1, in `progress`. Returns their number."""
+def fit(model: SliceNet, stacks: Sequence[Stack], progress: Iterable[float], seed: int, device: str) -> None:
+    """Take a step for each share of the schedule, from 0 to 1, in `progress`."""
     random = np.random.default_rng(seed)
     places = [(stack, around) for stack in stacks for around in neighbours(len(stack.slices), stack.step_mm)]
     cumulative = np.concatenate(list(_weights(stacks))).cumsum()
@@ -45,21 +45,20 @@ def fit(model: SliceNet, stacks: Sequence[Stack], progress: Iterable[float], see
             stack.slices[around], stack.masks[around[len(around) // 2]], len(stack.slices) == 1, side, random
         )
 
-    model.to(memory_format=torch.channels_last).train()
+    model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=0.05, fused=True)
-    steps = 0
     for share in progress:
         optimiser.param_groups[0]["lr"] = _RATE * min(share / _WARM_UP + 0.05, 1, (1 - share) / _DECAY)
         examples = [drawn(SIDE if share > _WHOLE_FROM else _CROP) for _ in range(BATCH)]
-        inputs, truth = (torch.from_numpy(np.array(each, np.float32)) for each in zip(*examples, strict=True))
+        inputs, truth = (
+            torch.from_numpy(np.array(each, np.float32)).to(device) for each in zip(*examples, strict=True)
+        )
         optimiser.zero_grad()
         logits = model(inputs.contiguous(memory_format=torch.channels_last))
         _loss(logits, truth).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimiser.step()
-        steps += 1
-    model.eval()
-    return steps
+    model.cpu().eval()
 
 
 def _weights(stacks: Sequence[Stack]) -> Iterable[Array]:

@@ -22,7 +22,7 @@ CONDITIONS = {
     "normal": "healthy",
     "multiple-sclerosis": "other disease",
 }
-HELD_OUT_EVERY = 4
+FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,15 @@ def read_scans(data: Path) -> list[Scan]:
     return scans
 
 
-def held_out(scans: Sequence[Scan]) -> dict[str, bool]:
-    """Whether each patient is kept from the fit: every fourth of each source.
+def folds(scans: Sequence[Scan]) -> dict[str, int]:
+    """The fold that leaves each patient out. Each source's patients are dealt in turn.
 
     The `val` split will not do, since it has nobody with multiple sclerosis.
     """
     dealt: Counter[str] = Counter()
     found = {}
     for source, group in sorted({(scan.source, scan.group) for scan in scans}):
-        found[group] = dealt[source] % HELD_OUT_EVERY == 0
+        found[group] = dealt[source] % FOLDS
         dealt[source] += 1
     return found
 

@@ -14,7 +14,7 @@ from core.support.errors import DatasetError
 from core.support.types import Array
 from core.training.dataset import Sample
 from core.training.progress import each
-from core.training.volumes.scans import HELD_OUT_EVERY, Scan, held_out
+from core.training.volumes.scans import FOLDS, Scan, folds
 
 _PICTURE = np.eye(4)[[2, 1, 0, 3]]
 """The affine of a single picture, taken as axial."""
@@ -28,8 +28,8 @@ class Stack:
     ----------
     kind
         A key of the shares of a batch.
-    held_out
-        Whether this patient is kept from the fit, to set the limits.
+    fold
+        The fold of the cross-validation that leaves this patient out.
     slices, masks
         8-bit, (slices, rows, columns). A mask is 255 where the whole voxel is tumour.
     reformatted
@@ -39,12 +39,17 @@ class Stack:
     name: str
     kind: str
     source: str
-    held_out: bool
+    fold: int
     step_mm: float
     voxel_ml: float
     slices: Array
     masks: Array
     reformatted: bool = False
+
+    @property
+    def held_out(self) -> bool:
+        """Whether the network that ships has not seen this patient."""
+        return self.fold == 0
 
     @property
     def whole(self) -> bool:
@@ -54,16 +59,16 @@ class Stack:
 
 def frame_all(scans: Sequence[Scan], samples: Sequence[Sample]) -> list[Stack]:
     """The stacks of some volumes, then those of the slices that are healthy or have a mask."""
-    held = held_out(scans)
+    dealt = folds(scans)
     # These sources' slices were cut from volumes that are here whole.
     whole = {f"{scan.source}-{scan.sequence}".casefold() for scan in scans}
     usable = [s for s in samples if s.source not in whole and (s.mask_path or s.label == "normal")]
-    framed = each("volumes", partial(_frame_scan, held), scans)
-    framed += each("slices", partial(_frame_sample, held), usable)
+    framed = each("volumes", partial(_frame_scan, dealt), scans)
+    framed += each("slices", partial(_frame_sample, dealt), usable)
     return [stack for stacks in framed for stack in stacks]
 
 
-def _frame_scan(held: Mapping[str, bool], scan: Scan) -> list[Stack]:
+def _frame_scan(dealt: Mapping[str, int], scan: Scan) -> list[Stack]:
     """The volume in its own plane and, if it is sharp in all, half of the slices of another."""
     volume = scan.volume()
     mask, stacks = scan.mask(volume), []
@@ -77,7 +82,7 @@ def _frame_scan(held: Mapping[str, bool], scan: Scan) -> list[Stack]:
                 f"{scan.path.name} {plane or ''}".strip(),
                 kind,
                 scan.source,
-                held[scan.group],
+                dealt[scan.group],
                 frame.steps_mm[0] * every,
                 frame.voxel_ml * every,
                 frame.slices(volume.voxels)[::every],
@@ -88,20 +93,19 @@ def _frame_scan(held: Mapping[str, bool], scan: Scan) -> list[Stack]:
     return stacks
 
 
-def _frame_sample(held: Mapping[str, bool], sample: Sample) -> list[Stack]:
+def _frame_sample(dealt: Mapping[str, int], sample: Sample) -> list[Stack]:
     picture, mask = contrast.grey(sample.image().display)[None], sample.mask()
     frame = HeadFrame.around(picture, _PICTURE, tuple(map(np.arange, picture.shape)), Orientation.AXIAL)
     if frame is None:
         return []
     kind = "normal slice" if mask is None else "tumour slice"
-    kept_back = held.get(sample.group, zlib.crc32(sample.group.encode()) % HELD_OUT_EVERY == 0)
     shares = frame.shares(np.zeros_like(picture) if mask is None else mask[None])
     return [
         Stack(
             sample.path.name,
             kind,
             sample.source,
-            kept_back,
+            dealt.get(sample.group, zlib.crc32(sample.group.encode()) % FOLDS),
             frame.steps_mm[0],
             0,
             frame.slices(picture),

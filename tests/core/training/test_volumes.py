@@ -5,7 +5,7 @@ from core.processing.head_frame import SIDE, TISSUE_LEVEL, HeadFrame
 from core.support.errors import DatasetError
 from core.training.volumes import selection
 from core.training.volumes.augment import example
-from core.training.volumes.scans import held_out, read_scans
+from core.training.volumes.scans import folds, read_scans
 from core.training.volumes.stacks import Stack
 from tests.volumes import LESION, save_nifti, volume_at
 
@@ -21,7 +21,7 @@ def table(folder, *rows):
 def test_a_patient_is_held_out_with_all_their_sequences(tmp_path):
     rows = [f"p{n}-{each}.nii,normal,p{n},{'ab'[n < 8]},train," for n in range(9) for each in ("t1", "flair")]
     scans = read_scans(table(tmp_path, *rows))
-    assert [group for group, kept in held_out(scans).items() if kept] == ["p8", "p0", "p4"]
+    assert [group for group, fold in folds(scans).items() if fold == 0] == ["p8", "p0", "p4"]
     assert {scan.sequence for scan in scans} == {"T1", "FLAIR"}
 
 
