@@ -9,7 +9,7 @@ from tests.support import save_slide
 SCORES = {(0, 1): 0.7, (3, 2): 0.9}
 
 
-def slide(path, microns=1.4):
+def slide(path, microns=2.8):
     """Its last column is glass, and the fields of `SCORES` are malignant."""
     picture = np.full((768, 1024, 3), 245, np.uint8)
     for row, column in np.ndindex(4, 3):

@@ -122,7 +122,7 @@ TASK = Task(
         frame=FRAME,
         mask=NUCLEI,
         modalities=("SM", "GM", "XC"),
-        field=Field(384, 512, microns=0.7),
+        field=Field(384, 512, microns=1.4),
     ),
     labels={
         "normal": "No lesion seen",

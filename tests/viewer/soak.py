@@ -7,11 +7,14 @@ import gc
 import json
 import os
 import random
+import shutil
 import sys
 import tempfile
 import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
@@ -19,23 +22,28 @@ from core.inference.pipeline import Inference
 from core.inference.runtime import load_runtime
 from core.inference.store import ModelStore
 from core.io import read_image
+from core.network import client
+from core.network.peers import parse_address, saved_archives, write_archives
 from core.processing.methods import geometry
 from core.session.controller import Session
 from core.session.lab import patterns, presets
 from core.storage.keys import Key as ImageKey
-from core.tasks import all_tasks
+from core.tasks import all_tasks, task_named
+from tests.core.network import servers
 from tests.core.session.running import small_film
-from tests.support import pydicom_file, save_picture, save_slices
+from tests.support import pydicom_file, save_picture, save_slices, save_slide
 from tests.viewer.driving import Button, Key, Modifier, wheel
+from tests.volumes import save_nifti
 from viewer.application import prepare
 from viewer.cli.system import tune_process
 from viewer.main_window import MainWindow
 
 KEYS = [
     *[Key.Key_Down, Key.Key_Up, Key.Key_PageDown] * 3,
-    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGMZJUY", "F2", "F3", "F4", "F6"]),
+    *(getattr(Key, f"Key_{name}") for name in [*"IRHNKWDQEFBXGMZJUYS", "F2", "F3", "F4", "F6"]),
     *(Key.Key_Space, Key.Key_Escape, Key.Key_Delete, Key.Key_Period),
 ]
+SHIFTED = [Key.Key_V, Key.Key_V, Key.Key_N, Key.Key_M, Key.Key_S, Key.Key_G, Key.Key_K]
 
 
 def megabytes():
@@ -54,7 +62,10 @@ def make_files(folder):
     save_slices(folder / "series", range(4))
     (folder / "cut.dcm").write_bytes(Path(film).read_bytes()[:90_000])
     (folder / "empty.png").touch()
-    return [folder, folder, film, folder / "cut.dcm", folder / "missing.png"]
+    volume = save_nifti(folder.with_name("head_flair.nii.gz"))
+    tissue = read_image(patterns.picture_for(task_named("endometrium"))).display
+    slide = save_slide(folder.with_name("slide.tif"), np.tile(tissue, (4, 3, 1)), microns=1.0)
+    return [folder, folder, volume, volume, slide, film, folder / "cut.dcm", folder / "missing.png"]
 
 
 class Soak:
@@ -65,7 +76,7 @@ class Soak:
         self.actions = {
             self.open: 2, self.key: 40, self.drag: 22, self.wheel: 6, self.undo: 6, self.task: 1,
             self.blind: 1, self.read: 3, self.export: 1, self.cancel: 2, self.sort: 2,
-            self.experiment: 12, self.verify: 2,
+            self.experiment: 12, self.verify: 2, self.panel: 5, self.teach: 2, self.fetch: 1,
         }  # fmt: skip
 
     def run(self, count):
@@ -91,6 +102,8 @@ class Soak:
             self.timed("events", lambda: QTest.qWait(0))
 
     def canvas(self):
+        if (page := self.window.volumes.page) is not None and page.isVisible() and page.planes:
+            return self.random.choice(page.planes)
         return self.random.choice([pane for pane in self.window.grid.panes if not pane.isHidden()]).canvas
 
     def open(self):
@@ -98,6 +111,24 @@ class Soak:
 
     def key(self):
         QTest.keyClick(self.window, self.random.choice(KEYS))
+
+    def panel(self):
+        QTest.keyClick(self.window, self.random.choice(SHIFTED), Modifier.ShiftModifier)
+
+    def teach(self):
+        if (room := self.window.lab.workspace) is not None and room.isVisible():
+            room.lesson_panel.buttons[self.random.choice(("Add page", "Add page", "Remove", "Up"))].click()
+            if self.random.random() < 0.3:
+                room.present()
+
+    def fetch(self):
+        """Search the archive, or retrieve what was found."""
+        if saved_archives() and not (dialog := self.window.archives.dialog).browser.busy:
+            if dialog.matches.topLevelItemCount() and self.random.random() < 0.7:
+                QTest.keyClick(dialog.matches, Key.Key_Return)
+            else:
+                dialog.fields["Patient id"].setText("soak")
+                dialog.search.click()
 
     def drag(self):
         canvas, button = self.canvas(), self.random.choice([Button.LeftButton] * 3 + [Button.MiddleButton])
@@ -159,6 +190,7 @@ class Soak:
 
     def verify_a_film(self):
         """A short run may never happen to look at an opinion."""
+        self.window.lab.leave()
         self.window.session.read_as("A", blind=False)
         self.window.session.choose_task(None)
         self.window.open_paths([str(self.paths[0] / "film0.png")])
@@ -182,14 +214,27 @@ class Soak:
             self.checked += 1
 
 
+@contextmanager
+def archive(folder):
+    """An Orthanc on loopback with one study, if it is installed."""
+    if not shutil.which("Orthanc", path="/usr/sbin:/usr/bin"):
+        yield
+        return
+    with servers.orthanc(folder / "orthanc") as server:
+        write_archives({"Main": (peer := parse_address(server.dimse))})
+        list(client.send(peer, servers.save_study(folder / "study", 3, PatientID="soak")))
+        yield
+
+
 def main(count=5000, seed=0, *more):
     errors = []
     tune_process(window=True)
     load_runtime()  # as the command does for an empty window
     prepare()
     sys.excepthook = lambda *fault: errors.append(repr(fault[1])) or sys.__excepthook__(*fault)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         os.environ["CONSILIUM_HOME"] = scratch
+        stack.enter_context(archive(Path(scratch)))
         window = MainWindow(Session(ModelStore()))
         window.show()
         QTest.qWaitForWindowActive(window)
@@ -202,6 +247,7 @@ def main(count=5000, seed=0, *more):
             memory.append(round(megabytes()))
             threads.append(len(os.listdir("/proc/self/task")))
         soak.verify_a_film()
+        window.lab.workspace and window.lab.workspace.lesson.open(None)  # or closing would ask about it
         window.close()
         errors += [path.read_text() for path in Path(scratch).glob("errors.log")]
     stalls = sorted(soak.stalls, reverse=True)

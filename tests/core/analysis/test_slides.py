@@ -60,7 +60,7 @@ def test_fields_cover_the_whole_slide_at_the_tasks_own_scale(tmp_path):
     fields = slides.cut_fields(
         overview, learned.declare("own", TASK, description).kind.field, overview.spacing_mm
     )
-    assert fields.size * (768, 1024) * 1.4 == pytest.approx([430 * 0.75, 430], rel=1e-3)
+    assert fields.size * (768, 1024) * 2.8 == pytest.approx([430 * 0.75, 430], rel=1e-3)
     assert (fields.boxes[:, 0].min(), fields.boxes[:, 2].max()) == pytest.approx((0, 1))
 
 

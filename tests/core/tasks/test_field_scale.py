@@ -2,30 +2,36 @@
 
 import cv2
 import numpy as np
-import pytest
 
 from core.io import read_image
-from core.processing.methods import stains
+from core.processing.methods import contrast
 from core.tasks import task_named
 from core.training.dataset import read_dataset
 
-
-def nucleus_width(picture):
-    """The typical width of a field's nuclei in pixels, by the blob filter that answers most strongly."""
-    stain = stains.haematoxylin(picture).astype(np.float32)
-    sigmas = np.geomspace(0.8, 8, 21)
-    answers = [
-        np.percentile(-cv2.Laplacian(cv2.GaussianBlur(stain, (0, 0), s), cv2.CV_32F) * s * s, 97)
-        for s in sigmas
-    ]
-    return float(2 * np.sqrt(2) * sigmas[np.argmax(answers)])
+SIGMAS = np.geomspace(0.6, 5, 15)
+COLON_MICRONS = 0.62
 
 
-def test_field_scale_follows_from_nuclei_of_known_size(data):
-    def width(paths):
-        return np.median([nucleus_width(read_image(path).display) for path in paths[:: len(paths) // 20]])
+def blob_width(grey):
+    """The median width in pixels of the dark blobs. Colour is no guide, as cameras store it coarsely."""
+    grey = grey.astype(np.float32)
+    answers = np.stack([cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), s), cv2.CV_32F) * s * s for s in SIGMAS])
+    best = answers.max(0)
+    peaks = (best == cv2.dilate(best, np.ones((3, 3)))) & (best > np.percentile(best, 70))
+    return 2 * np.sqrt(2) * np.median(SIGMAS[answers.argmax(0)[peaks]])
 
-    task = task_named("endometrium")
-    microns = 0.62 * width(sorted((data / "colon-grade" / "images").iterdir()))  # that set records its scale
-    own = width([sample.path for sample in read_dataset(task, data).split("train")])
-    assert microns / own == pytest.approx(task.kind.field.microns, rel=0.3)
+
+def test_the_training_fields_look_like_tissue_of_known_scale_at_the_field_scale(data):
+    def greys(paths):
+        return [contrast.grey(read_image(path).display) for path in paths[:: len(paths) // 10]]
+
+    def colon_at(microns):
+        zoom = COLON_MICRONS / microns
+        small = (cv2.resize(each, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for each in colon)
+        return np.mean([blob_width(cv2.GaussianBlur(each, (0, 0), 0.5)) for each in small])
+
+    task, colon = task_named("endometrium"), greys(sorted((data / "colon-grade" / "images").iterdir()))
+    own = np.mean(
+        [blob_width(each) for each in greys([s.path for s in read_dataset(task, data).split("train")])]
+    )
+    assert colon_at(1.5 * task.kind.field.microns) < own < colon_at(task.kind.field.microns / 1.5)

@@ -53,7 +53,7 @@ def test_readings_follow_a_folder_that_has_moved_and_been_opened(folder):
 
 def test_regions_of_a_slide_give_the_fields_inside_them(tmp_path):
     (tmp_path / "slides").mkdir()
-    path = save_slide(tmp_path / "slides" / "a.tif", np.full((768, 1024, 3), (200, 100, 170), np.uint8), 1.4)
+    path = save_slide(tmp_path / "slides" / "a.tif", np.full((768, 1024, 3), (200, 100, 170), np.uint8), 2.8)
     whole, hole = ((0, 0), (0.75, 0), (0.75, 1), (0, 1)), ((0.25, 0.25), (0.5, 0.25), (0.5, 0.5), (0.25, 0.5))
     marks = [
         Mark("freehand", whole, "Tumor", rings=(hole,)),
