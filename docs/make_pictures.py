@@ -170,7 +170,7 @@ def forms(_: Path) -> Shots:
 
 
 def planes(folder: Path) -> Shots:
-    """A phantom head. The models refuse it, so its lesions are opened as a mask."""
+    """A phantom head. The model outlines nothing in it, so its lesions are opened as a mask."""
     window = start(volumes.save_series(folder / "phantom", PatientName="Sample 1", PatientID="S1"))
     command(window, "Three planes")
     drawn = nibabel.load(volumes.save_nifti(folder / "phantom.nii.gz"))
@@ -194,7 +194,7 @@ def slide(folder: Path) -> Shots:
 
 
 def nuclei(folder: Path) -> Shots:
-    """Part of the drawn field, enlarged until its nuclei are as large as real ones at 20x."""
+    """Part of the drawn field, enlarged so that the outlines can be seen."""
     field = Pillow.open(patterns.picture_for(task_named("endometrium")))
     field.crop((0, 0, 360, 270)).resize((640, 480)).save(path := folder / "drawn-field.png")
     window = start(path)
@@ -253,7 +253,7 @@ def tour(_: Path) -> Shots:
     command(window, "Lab")
     choose(window, "Tour", task_named("chest-tb").title)
     window.setGeometry(window.screen().geometry())  # a bare X server does not honour "full screen"
-    for _step in range(2):
+    for _step in range(4):  # as far as CLAHE
         press(window, "Next →")
     settle(window)
     yield "tour", window
