@@ -52,7 +52,7 @@ class MainWindow(QMainWindow):
         self.session, self.settings = session, settings
         self.room = ReadingRoom(session, remember=settings is not None)
         self.navigator = self.room.navigator
-        self.shell, self.banner = Shell(self), Banner(session.notices)
+        self.shell, self.banner = Shell(self, session.workers), Banner(session.notices)
         self.images = ImageArea(session.main, session.prior, Layouts(settings))
         self.state, self.grid = self.images.state, self.images.grid
         self.shell.pages.add(self.images)

@@ -6,11 +6,13 @@ shows. `MainWindow` calls it.
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
 
+from core.support.jobs import Priority, Stamp, Workers
 from viewer.widgets import icons, theme
 from viewer.widgets.keys import CommandKeys
 
@@ -21,7 +23,8 @@ _PANEL_WIDTH, _ROOMY = 300, 1300
 class Menus:
     """The menu bar. `actions` are the commands that the list of keys shows."""
 
-    def __init__(self, window: QMainWindow) -> None:
+    def __init__(self, window: QMainWindow, workers: Workers) -> None:
+        self._workers, self._loaded = workers, {""}
         self._menus = {name: QMenu(f"&{name}", window) for name in _MENUS}
         self.actions: list[QAction] = []
         for menu in self._menus.values():
@@ -40,6 +43,7 @@ class Menus:
         checkable: bool = False,
         repeat: bool = True,
         icon: str | None = None,
+        needs: str = "",
     ) -> QAction:
         """Add a command to the end of a menu. Its tooltip names its first key.
 
@@ -49,6 +53,9 @@ class Menus:
             Whether a key that is held down gives the command again.
         icon
             The name of a Lucide icon, for the toolbar.
+        needs
+            A module that is slow to import. The first time, the command waits while a worker does that,
+            so it must not be one that acts on whichever study is open.
         """
         action = self[menu].addAction(text)
         action.setShortcuts([QKeySequence(key) for key in keys])
@@ -58,9 +65,19 @@ class Menus:
         if icon is not None:
             action.setIcon(icons.icon(icon))
             action.setIconVisibleInMenu(False)
-        action.triggered.connect(lambda: act())
+        action.triggered.connect(lambda: self._run(act, needs))
         self.actions.append(action)
         return action
+
+    def _run(self, act: Callable[[], object], needs: str) -> None:
+        def loaded(_: object) -> None:
+            self._loaded.add(needs)
+            act()
+
+        if needs in self._loaded:
+            act()
+        else:
+            self._workers.submit(Stamp(), Priority.PREFETCH, partial(import_module, needs), loaded)
 
     def separate(self, menu: str) -> None:
         """Begin another group of commands."""
@@ -145,10 +162,10 @@ class Shell:
         What `make_room` hides.
     """
 
-    def __init__(self, window: QMainWindow) -> None:
+    def __init__(self, window: QMainWindow, workers: Workers) -> None:
         self._window, self._requests = window, _Requests(window)
         self.parent: QWidget = window
-        self.menus, self.pages, self.opening = Menus(window), Pages(), self._requests.opening
+        self.menus, self.pages, self.opening = Menus(window, workers), Pages(), self._requests.opening
         self.panels = Panels(self.menus)
         self.toolbar: list[QAction] = []
         CommandKeys(window, self.menus.actions)

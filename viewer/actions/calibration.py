@@ -16,4 +16,4 @@ def install(shell: Shell, session: Session) -> None:
         model.stored.connect(lambda: session.choose_task(session.task))
         CalibrationDialog(model, shell.parent).show()
 
-    shell.menus.add("Tools", "Set this site's threshold…", open_dialog)
+    shell.menus.add("Tools", "Set this site's threshold…", open_dialog, needs="viewer.dialogs.calibration")

@@ -1,5 +1,6 @@
 """The commands that open the lab, and present from it."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from core.session.controller import Session
@@ -16,12 +17,9 @@ class LabAction:
     def __init__(self, shell: Shell, session: Session, area: ImageArea) -> None:
         self._shell, self._session, self._area = shell, session, area
         self.workspace: LabWorkspace | None = None
-        self.action = shell.menus.add(
-            "View", "Lab", self.toggle, "F6", checkable=True, repeat=False, icon="flask-conical"
-        )
-        shell.menus.add(
-            "View", "Present the lesson or the lab's steps", self._present, "Shift+F6", repeat=False
-        )
+        add = partial(shell.menus.add, "View", repeat=False, needs="viewer.lab.workspace")
+        self.action = add("Lab", self.toggle, "F6", checkable=True, icon="flask-conical")
+        add("Present the lesson or the lab's steps", self._present, "Shift+F6")
 
     @property
     def unsaved(self) -> bool:

@@ -44,8 +44,20 @@ class PathologyCommands:
         add("Go", "Next suspicious field", partial(self._step, 1), "S")
         add("Go", "Previous suspicious field", partial(self._step, -1), "Shift+S")
         shell.menus.separate("Tools")
-        add("Tools", "Count nuclei", lambda: shell.panels.show(self.nuclei_panel), "Shift+N")
-        add("Tools", "Similar cases", lambda: shell.panels.show(self.similar_panel), "Shift+M")
+        add(
+            "Tools",
+            "Count nuclei",
+            lambda: shell.panels.show(self.nuclei_panel),
+            "Shift+N",
+            needs="viewer.pathology.regions",
+        )
+        add(
+            "Tools",
+            "Similar cases",
+            lambda: shell.panels.show(self.similar_panel),
+            "Shift+M",
+            needs="viewer.pathology.similar_panel",
+        )
         add("Tools", "Label the last region…", self._label_region, "Shift+L")
         shell.menus.separate("File")
         add("File", "Import annotations from QuPath…", self._import_regions)

@@ -142,6 +142,7 @@ def test_a_chain_that_does_nothing_changes_no_answer_in_a_labelled_folder(opened
             surplus.unlink()
     window = opened(next(films.rglob("*.*")), task=task_named("chest-covid"))
     qtbot.keyClick(window, Key.Key_F6)
+    settle(qtbot, window)
     lab = window.lab.workspace
     pick(qtbot, lab, "Steps of", "My own chain")
     pick(qtbot, lab, "Compare", "Accuracy on a labelled folder")
