@@ -217,10 +217,12 @@ class MainWindow(QMainWindow):
             self.session.recorder.flush()
         except StoreError as error:
             return confirm(self, f"Your latest changes are not saved: {error}.\n\nQuit and lose them?")
-        if self.lab.unsaved and not confirm(self, "The lesson has changes. Quit and lose them?"):
-            return False
-        exporting = self.session.exports.running
-        return not exporting or confirm(self, "An export is still being made. Quit all the same?")
+        unfinished = {
+            "The lesson has changes. Quit and lose them?": self.lab.unsaved,
+            "An addendum has been typed but not added. Quit and lose it?": self.reports.unfiled,
+            "An export is still being made. Quit all the same?": self.session.exports.running,
+        }
+        return all(confirm(self, question) for question, due in unfinished.items() if due)
 
     def _deliver(self) -> None:
         self.session.workers.deliver()

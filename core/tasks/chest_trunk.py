@@ -101,7 +101,7 @@ LUNG_TRUNK = Network(
         "mobilenet-heads",
         # Sharpness, grain, exposure and framing all follow the hospital, so all are varied widely.
         Variation(rotation=10, zoom=(0.9, 1.25), aspect=1.2, shift=0.05, tone=1.3, softest=0.45),
-        15,
+        14,
         1.2e-3,
         smallest=0.65,
         questions=_TWICE,

@@ -22,6 +22,11 @@ class ReportActions:
         shell.menus.add("File", "Export the selected studies' reports…", self.export, "Ctrl+E")
         shell.toolbar.append(write)
 
+    @property
+    def unfiled(self) -> bool:
+        """Whether an addendum has been typed, and not yet added to its report."""
+        return self.dialog is not None and self.dialog.unfiled
+
     def write(self) -> None:
         """Open the report editor."""
         from core.session.reports.editor import ReportEditor

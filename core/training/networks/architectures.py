@@ -18,6 +18,7 @@ Outputs = dict[str, Tensor]
 
 _MIRRORS = [(), (-1,), (-2,), (-2, -1)]
 _HEAD_WIDTH, _HEAD_DROPOUT, _TOP_WIDTH = 96, 0.3, 192
+_FURTHEST_LOGIT = 25
 _CENTRED_GAIN = 3
 """Centred features mostly cancel in the mean, so their head needs large weights to be reached soon."""
 
@@ -106,7 +107,7 @@ class Heads(nn.Module):
         scaled = (features * scales).permute(0, 3, 1, 2)
         local = torch.cat([head(scaled) for head in self.both], 1)
         pooled = local.logsumexp((2, 3)) - math.log(local.shape[2] * local.shape[3])
-        return {"logits": pooled * _CENTRED_GAIN, "map": local.exp()}
+        return {"logits": pooled * _CENTRED_GAIN, "map": local.clamp(-_FURTHEST_LOGIT, _FURTHEST_LOGIT).exp()}
 
 
 class Shared(nn.Module):
@@ -130,7 +131,10 @@ class Tuned(nn.Module):
         super().__init__()
         self.trunk = trunks.mobilenet_large(scales=(3, 4))
         fine, coarse = self.trunk.model.feature_info.channels()
-        self.head_top = _convolution(coarse, _TOP_WIDTH, 1)
+        # No rectifier: the heads divide by each channel's spread, which a dead channel would lack.
+        self.head_top = nn.Sequential(
+            nn.Conv2d(coarse, _TOP_WIDTH, 1, bias=False), nn.BatchNorm2d(_TOP_WIDTH)
+        )
         self.heads = Heads(fine + _TOP_WIDTH, (shape[0] // 16, shape[1] // 16), outputs)
 
     def forward(self, pictures: Tensor) -> Outputs:

@@ -225,7 +225,7 @@ def _descend(
         torch.autograd.backward(loss(outputs, prior, *targets))
         for large in coded if rounded else ():
             large.grad = None
-        nn.utils.clip_grad_norm_(trained, 2)
+        nn.utils.clip_grad_norm_(trained, 2, error_if_nonfinite=True)  # or it would spoil the checkpoint
         optimiser.step()
         if time.monotonic() - last_saved > _CHECKPOINT_SECONDS:
             _save({"step": step + 1, "weights": _changing(model), "optimiser": optimiser.state_dict()}, path)

@@ -93,3 +93,15 @@ def test_share_by_class_is_one_minus_balanced_accuracy(rng):
     truth, guesses = rng.choice(3, 200, p=[0.8, 0.1, 0.1]), rng.integers(0, 3, 200)
     wrong = Measures(np.arange(200)).by_class(truth != guesses, truth)
     assert wrong.value == pytest.approx(1 - balanced_accuracy_score(truth, guesses))
+
+
+def test_a_gain_is_paired_image_by_image():
+    rng = np.random.default_rng(0)
+    truth = np.arange(400) % 2
+    before = np.where(rng.random(400) < 0.7, truth, 1 - truth)
+    after = np.where(np.arange(400) < 80, truth, before)
+    measures = Measures(list(map(str, range(400))))
+    gain, changes = measures.gain(truth, before, after), (after == truth) * 1.0 - (before == truth)
+    margin = 1.96 * changes.std() / 20
+    assert gain == pytest.approx(changes.mean() + np.array([0, -margin, margin]), abs=0.006)
+    assert measures.gain(truth, after, after).high > 0  # no change seen is not proof of none

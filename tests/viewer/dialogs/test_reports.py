@@ -14,6 +14,7 @@ from tests.core.export.support import RAMP, analysed, pages_of, record, text_of
 from tests.stand_ins import film, stand_in_for_models
 from tests.support import save_picture
 from tests.viewer.driving import Button, Key, Modifier, click, drag, settle, texts
+from viewer import main_window
 from viewer.dialogs.burnt_in import BurntInDialog
 from viewer.dialogs.reports import editor
 from viewer.dialogs.reports.exporting import FormatsDialog
@@ -70,7 +71,7 @@ def select_all(qtbot, window):
         settle(qtbot, window)
 
 
-def test_write_sign_and_add_to_a_report(window, press, qtbot):
+def test_write_sign_and_add_to_a_report(window, press, qtbot, monkeypatch):
     dialog = press(Key.Key_R, CONTROL)
     press(Key.Key_Return, CONTROL, dialog)
     assert ("Adams" in dialog.windowTitle(), "before you sign" in texts(dialog)) == (True, True)
@@ -83,6 +84,9 @@ def test_write_sign_and_add_to_a_report(window, press, qtbot):
         True,
     )
     qtbot.keyClicks(QApplication.focusWidget(), "Seen again")
+    with monkeypatch.context() as patch:
+        patch.setattr(main_window, "confirm", lambda _, question: "addendum" not in question)
+        assert not window.close()
     press(Key.Key_Return, CONTROL, dialog)
     click(qtbot, dialog.outputs["Copy as text"])
     copied = QApplication.clipboard().text()

@@ -79,6 +79,11 @@ class ReportDialog(QDialog):
         editor.previewed.connect(self._preview)
         self.finished.connect(lambda: editor.close())
 
+    @property
+    def unfiled(self) -> bool:
+        """Whether any report has an addendum that has been typed and not added."""
+        return any(text.strip() for text in (self.addendum.toPlainText(), *self._addenda.values()))
+
     def present(self) -> None:
         """Show the open study's report."""
         self.editor.open()
