@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from core.support.types import Array
@@ -121,7 +122,8 @@ def to_display(values: Array, contrast: Contrast, inverted: bool = False) -> Arr
         return values
     levels = 256**values.itemsize
     if values.dtype.kind in "iu" and values.size > levels:
-        return np.asarray(_table(values.dtype, contrast, inverted).take(values.view(f"u{values.itemsize}")))
+        bits = values.view(f"u{values.itemsize}").reshape(len(values), -1)
+        return cv2.LUT(bits, _table(values.dtype, contrast, inverted)).reshape(values.shape)
     brightness = contrast.brightness(values)
     display: Array = np.rint((1 - brightness if inverted else brightness) * 255).astype(np.uint8)
     return display

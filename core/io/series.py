@@ -96,8 +96,11 @@ def list_series(files: Iterable[str], pictureless: bool = True) -> list[Series]:
     else, so that opening one says what it is.
     """
     groups: dict[object, list[tuple[Header, list[Slice]]]] = {}
-    loose, others = [], []
-    for path in dict.fromkeys(files):
+    loose, others, seen = [], [], set()
+    for path in files:
+        if path in seen:
+            continue
+        seen.add(path)
         found = _inspect(path)
         if isinstance(found, Series):
             loose.append(found)

@@ -6,6 +6,7 @@ import struct
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 import pydicom
@@ -106,12 +107,9 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
             _META_START + int.from_bytes(start[140:_META_START], "little"),
             syntax == uid.ImplicitVRLittleEndian,
         )
-        # pydicom asks for its position at every element, which is cheap only in memory.
-        head = io.BytesIO(file.read(_USUAL_HEADER_BYTES))
-        with suppress(Exception):  # a longer header is cut short there
-            elements = _scan(head, first, implicit)
-        if not elements or head.tell() > _USUAL_HEADER_BYTES - 16:
-            elements = _scan(file, first, implicit)
+        elements = _scan_start(file.read(_USUAL_HEADER_BYTES), first, implicit) or _scan(
+            file, first, implicit
+        )
     else:
         check_inflated_size(file)
         elements = pydicom.dcmread(
@@ -133,6 +131,15 @@ def check_inflated_size(file: BinaryIO) -> None:
                     f"the file is too large: it inflates past {archives.MAX_UNPACKED_BYTES >> 20} MiB"
                 )
     file.seek(0)
+
+
+@lru_cache(256)  # a file is met once when it is found, and again when it is sorted into its series
+def _scan_start(start: bytes, first: int, implicit: bool) -> list[Any]:
+    """The elements, or none if the header is longer. pydicom's many calls to `tell` are cheap in memory."""
+    with suppress(Exception):
+        elements = _scan(head := io.BytesIO(start), first, implicit)
+        return elements if head.tell() <= _USUAL_HEADER_BYTES - 16 else []
+    return []
 
 
 def _scan(file: BinaryIO, first: int, implicit: bool) -> list[Any]:

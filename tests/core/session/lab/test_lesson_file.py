@@ -20,7 +20,7 @@ def test_a_lesson_of_format_1_opens_whole():
     first, second = read_lesson(str(STORED))
     assert (first.title, first.caption, first.stage) == ("Contrast", "Noise grows too.", "clahe")
     assert (second.views, second.blend) == (("lab-canny", "lab-ceed-canny"), "wipe")
-    assert second.chain["smooth"].settings["sigma"] == 3
+    assert [link.settings["sigma"] for link in second.chain.links if "sigma" in link.settings] == [3]
     assert np.array_equal(read_image(*first.source).values.ravel(), np.arange(64 * 64) % 256)
 
 
