@@ -133,7 +133,7 @@ def check_inflated_size(file: BinaryIO) -> None:
     file.seek(0)
 
 
-@lru_cache(256)  # a file is met once when it is found, and again when it is sorted into its series
+@lru_cache(512)  # a file is met once when it is found, and again when it is sorted into its series
 def _scan_start(start: bytes, first: int, implicit: bool) -> list[Any]:
     """The elements, or none if the header is longer. pydicom's many calls to `tell` are cheap in memory."""
     with suppress(Exception):
