@@ -99,6 +99,7 @@ class Panels:
         self.tabs.setMinimumWidth(_PANEL_WIDTH)
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setExpanding(False)
+        self.tabs.setElideMode(Qt.TextElideMode.ElideRight)  # scrolling would hide the opinion's tab
 
     def add(self, panel: QWidget, title: str, key: str | None = None) -> None:
         """Add a tab, and with `key` a command that brings it to the front."""

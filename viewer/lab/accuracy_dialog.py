@@ -34,7 +34,7 @@ class AccuracyDialog(QDialog):
         self.plot.setLabels(left="Balanced accuracy in per cent, with 95% intervals")
         self.plot.hideButtons()
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        title = theme.label(f"{model.subject}: what does it do to “{model.run.task.title}”?", "headline")
+        title = theme.label(f"{model.run.task.title}: the effect of {model.subject}", "headline")
         layout = theme.column(title, self.across, self.picker, self.plot, self.summary, margin=14)
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
@@ -48,7 +48,10 @@ class AccuracyDialog(QDialog):
         self.plot.clear()
         found = self._model.comparison
         self.plot.showAxis("bottom", found is not None)
-        self.summary.setText("\n".join(map(str, (found, *found.effects))) if found else "")
+        lines = list(map(str, (found, *found.effects))) if found else []
+        if len(lines) > 2:
+            lines.insert(2, f"{self._model.swept}:")
+        self.summary.setText("\n".join(lines))
         if found is not None:
             self._draw(found)
 

@@ -19,6 +19,8 @@ class LabPanes:
 
     def __init__(self, shell: Shell, lab: Lab, grid: PaneGrid) -> None:
         self._shell, self.lab, self.grid, self._stand_in = shell, lab, grid, ""
+        self._borrowed: Series | None = None
+        self._set_aside: tuple[Series, int] | None = None
 
     def select(self, stage: str) -> None:
         """Send a stage to the panes."""
@@ -44,10 +46,19 @@ class LabPanes:
         """Put a page's image, settings and views on screen. The image does not join the list."""
         viewport = self.lab.viewport
         if page.source and (viewport.image is None or viewport.image.source != page.source):
-            viewport.open(Series((page.source,)))
+            if (image := viewport.image) is not None and image.series is not self._borrowed:
+                self._set_aside = image.series, image.index
+            self._borrowed = Series((page.source,))
+            viewport.open(self._borrowed)
         self.lab.choose(page.chain, page.stage, followed(page.views))
         self.grid.show_views(page.views)
         self.grid.compare(page.blend if page.blend in BLENDS else "")
+
+    def put_back(self) -> None:
+        """If a page's image is open, return to the one that it replaced."""
+        viewport, own, self._set_aside = self.lab.viewport, self._set_aside, None
+        if own and viewport.image and viewport.image.series is self._borrowed:
+            viewport.open(*own)
 
     def compare(self, views: Sequence[str]) -> None:
         """Show some views side by side. They follow the sliders."""

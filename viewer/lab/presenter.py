@@ -19,6 +19,7 @@ from viewer.widgets import theme
 Key = Qt.Key
 _TITLES_IN_SCREEN, _LINES_IN_SCREEN, _LABELS_IN_SCREEN = 24, 34, 58
 """Type is sized by the screen's height, since a projector's pixels say nothing of the room."""
+_USUAL_CHARACTERS = 280
 
 
 class Presenter(QWidget):
@@ -43,7 +44,7 @@ class Presenter(QWidget):
             Key.Key_End: lambda: self._go(len(self.pages) - 1),
             Key.Key_Escape: self.stop,
         }
-        buttons = []
+        self._buttons = buttons = list[QPushButton]()
         for words, act in (("← Back", back), ("Next →", forward), ("Leave (Esc)", self.stop)):
             buttons.append(button := QPushButton(words))
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -60,7 +61,6 @@ class Presenter(QWidget):
         if not self.pages:
             self._was_hidden, self._privacy.hide_identity = self._privacy.hide_identity, True
             self._shell.present(True)
-            self._enlarge(True)
             _application().installEventFilter(self)
         self.pages = pages
         theme.set_text(self.source, source)
@@ -74,7 +74,7 @@ class Presenter(QWidget):
             _application().removeEventFilter(self)
             self.hide()
             self.curtain.hide()
-            self._enlarge(False)
+            self._size_type(None)
             self._shell.present(False)
             self._privacy.hide_identity = self._was_hidden
 
@@ -93,16 +93,21 @@ class Presenter(QWidget):
             act()
         return True
 
-    def _enlarge(self, large: bool) -> None:
-        height = self.screen().size().height()
-        title, line, label = (
-            height // each for each in (_TITLES_IN_SCREEN, _LINES_IN_SCREEN, _LABELS_IN_SCREEN)
-        )
-        self._shell.pages.widget.setStyleSheet(
-            f"#slide-title {{ font-size: {title}px; }} #slide-text {{ font-size: {line}px; }} "
-            f"#small, #view {{ font-size: {label}px; }} #view {{ max-height: {2 * label}px; }}" * large
-        )
-        self.text.setMinimumHeight(3 * line)  # so that the panes do not jump from page to page
+    def _size_type(self, page: Page | None) -> None:
+        """Large type, less so for a page with many words; with no page, the window's usual."""
+        height, style = self.screen().size().height(), ""
+        if page is not None:
+            room = min(1, (_USUAL_CHARACTERS / (2 * len(page.title) + len(page.caption) + 1)) ** 0.5)
+            title, line = (round(room * height / each) for each in (_TITLES_IN_SCREEN, _LINES_IN_SCREEN))
+            label = height // _LABELS_IN_SCREEN
+            style = (
+                f"#slide-title {{ font-size: {title}px; }} #slide-text {{ font-size: {line}px; }} "
+                f"QPushButton, #small, #view {{ font-size: {label}px; }} "
+                f"#view {{ max-height: {2 * label}px; }}"
+            )
+        if style != (area := self._shell.pages.widget).styleSheet():
+            area.setStyleSheet(style)
+        self.text.setMinimumHeight(3 * height // _LINES_IN_SCREEN)  # so that the panes seldom jump
 
     def _blank(self) -> None:
         self.curtain.setGeometry(self.window().rect())
@@ -116,6 +121,9 @@ class Presenter(QWidget):
         self.curtain.hide()
         if 0 <= place < len(self.pages):
             self.place, page = place, self.pages[place]
+            self._size_type(page)
+            self._buttons[0].setEnabled(place > 0)
+            self._buttons[1].setEnabled(page is not self.pages[-1])
             # The steps of one chain keep what the sliders have been set to.
             self._panes.show_page(page if page.source else replace(page, chain=self._lab.chain))
 

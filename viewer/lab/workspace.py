@@ -66,6 +66,7 @@ class LabWorkspace(QWidget):
         self.panes.grid.compare("")
         self.panes.grid.restore()
         self.lab.activate(False)
+        self.panes.put_back()
 
     def open_lesson(self, path: str) -> None:
         """Show a lesson file's first page."""

@@ -51,6 +51,7 @@ class ReadingCommands(QObject):
         """Record "normal" for what is unanswered and go on, asking first about images that were not shown."""
         form, image = self._room.form, self._room.session.current
         if not self._may_record:
+            self._room.session.notices.hint("Nothing was recorded. Close the lab or the three planes first.")
             return
         if unseen := form.unseen:
             these = "1 image of this study has" if unseen == 1 else f"{unseen} images of this study have"

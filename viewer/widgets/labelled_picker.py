@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -26,9 +27,11 @@ class LabelledPicker(QWidget):
     ) -> None:
         super().__init__()
         self._run, self.meanings = run, dict[str, QComboBox]()
-        self.data, self.start = QLineEdit(), QPushButton("Score the images", default=True)
+        self.data, self.start = QLineEdit(), QPushButton("Score the images")
         self.progress, self.message, self._asked = QProgressBar(), theme.label(), QFormLayout()
-        folder, table, readings = QPushButton("Folder…"), QPushButton("Table…"), QPushButton("My readings")
+        folder, table, readings = (
+            QPushButton(words, autoDefault=False) for words in ("Folder…", "Table…", "My readings")
+        )
         folder.clicked.connect(
             lambda: self._take(QFileDialog.getExistingDirectory(self, "A folder for each label"))
         )
@@ -43,6 +46,10 @@ class LabelledPicker(QWidget):
         )
         run.changed.connect(self._refresh)
         self._refresh()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        """Have Return start the run. A dialog knows only of a default that is set while it holds it."""
+        self.start.setDefault(True)
 
     def _take(self, data: str) -> None:
         self.data.setText(data or self.data.text())

@@ -59,7 +59,7 @@ class Comparison:
     def __str__(self) -> str:
         left_out = f" {self.left_out:,} more were refused or unreadable." * bool(self.left_out)
         return (
-            f"On {self.images:,} images as they are, {self.judge} has a balanced accuracy of "
+            f"On {self.images:,} images as they are, the balanced accuracy of {self.judge} is "
             f"{self.plain.value:.0%} ({self.plain.low:.0%} to {self.plain.high:.0%}).{left_out}"
         )
 
@@ -120,7 +120,11 @@ def compare(
     ]
     accuracy = _known(measures.balanced_accuracy(due, plain))
     return Comparison(
-        member.title if member else "the ensemble", len(rows), len(truth) - len(rows), accuracy, effects
+        member.title if member else "the models together",
+        len(rows),
+        len(truth) - len(rows),
+        accuracy,
+        effects,
     )
 
 

@@ -47,7 +47,7 @@ def write_animation(
     small, frames = geometry.fit(runner.inference.image.display, _SIDE), []
     for value, varied in sweep(chain, link, parameter, _FRAMES):
         stage = next(each for each in runner.run(varied, shown) if each.id == shown)
-        words = f"{chain[link].step.title}: {parameter.title.lower()} {value:g} {parameter.unit}"
+        words = f"{chain[link].step.title}: {parameter.title.lower()} ({parameter.unit}) = {value:g}"
         frames.append(
             Pillow.fromarray(captioned(geometry.fit(stage.picture(small), _SIDE), words, DISCLAIMER))
         )
@@ -60,5 +60,5 @@ def write_animation(
 
 def _settings(link: Link) -> str:
     return "; ".join(
-        f"{each.title.lower()} {link.settings[each.name]:g} {each.unit}" for each in link.step.parameters
+        f"{each.title.lower()} ({each.unit}): {link.settings[each.name]:g}" for each in link.step.parameters
     )

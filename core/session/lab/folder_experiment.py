@@ -30,7 +30,7 @@ class FolderExperiment:
         chain, self._stage = lab.chain, lab.selected
         shown = chain.stages[lab.selected].title
         self.subject = (
-            f"These steps before {chain.member.title}" if chain.member else f"The steps up to {shown}"
+            f"these steps before {chain.member.title}" if chain.member else f"the steps up to {shown}"
         )
         self._own, self._range = [Variant("As set", chain)], list[Variant]()
         self.swept = ""

@@ -81,7 +81,7 @@ def write_lesson(path: Path, pages: Sequence[Page], deidentifier: Deidentifier) 
             assert page.source is not None
             if page.source not in names:
                 suffix, content = _anonymous(page.source, deidentifier)
-                names[page.source] = f"picture-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
+                names[page.source] = f"lesson-picture-{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
                 add(names[page.source], content)
             preset = msgspec.Raw(presets.encode(page.chain))
             words = (page.stage, page.title, page.caption, page.views, page.blend)

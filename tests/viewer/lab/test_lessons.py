@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from viewer import main_window
 from viewer.dialogs.burnt_in import BurntInDialog
 from viewer.lab.accuracy_dialog import AccuracyDialog
 
+STORED = Path(__file__).parents[2] / "stored" / "lesson-1.lesson"
 GRAIN = np.random.default_rng(0).integers(0, 4000, (96, 96)).astype(np.uint16)
 
 
@@ -123,6 +125,16 @@ def test_presenting_follows_a_clicker_and_no_key_shows_a_patient(teaching, qtbot
     assert "Moreau" in window.windowTitle()
 
 
+def test_leaving_the_lab_returns_from_a_lessons_picture_to_the_patient(teaching, qtbot):
+    window, _ = teaching()
+    film = window.session.current.source
+    window.open_paths([str(STORED)])
+    assert window.session.current.source != film
+    qtbot.keyClick(window, Key.Key_F6)
+    settle(qtbot, window)
+    assert (window.session.current.source, window.navigator.study.name) == (film, "Moreau Ann")
+
+
 def test_an_unsaved_lesson_is_not_lost_without_a_question(teaching, qtbot, monkeypatch, tmp_path):
     window, lab = teaching()
     press(qtbot, lab, "Add page")
@@ -147,8 +159,7 @@ def test_a_chain_that_does_nothing_changes_no_answer_in_a_labelled_folder(opened
     pick(qtbot, lab, "Steps of", "My own chain")
     pick(qtbot, lab, "Compare", "Accuracy on a labelled folder")
     dialog = window.findChild(AccuracyDialog)
-    qtbot.keyClicks(dialog.picker.data, str(films))
-    click(qtbot, dialog.picker.start)
+    qtbot.keyClicks(dialog.picker.data, f"{films}\r")
     settle(qtbot, window)
     qtbot.keyClicks(dialog.picker.meanings["clear"], "No")
     click(qtbot, dialog.picker.start)

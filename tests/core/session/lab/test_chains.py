@@ -216,7 +216,7 @@ def test_figure_names_its_parameters_and_the_sweep_moves(store, tmp_path):
     for name in ("a.pdf", "a.png"):
         figures.write_figure(tmp_path / name, own, chain)
     text = pypdfium2.PdfDocument(tmp_path / "a.pdf")[0].get_textpage().get_text_range()
-    assert [each in text for each in ("Thinning", "sigma 3.5 pixels", "(j)", "Not a medical device")] == [
+    assert [each in text for each in ("Thinning", "sigma (pixels): 3.5", "(j)", "Not a medical device")] == [
         True
     ] * 4
     assert read_image(tmp_path / "a.png").shape[1] > 2000
