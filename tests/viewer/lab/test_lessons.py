@@ -159,6 +159,7 @@ def test_a_chain_that_does_nothing_changes_no_answer_in_a_labelled_folder(opened
     pick(qtbot, lab, "Steps of", "My own chain")
     pick(qtbot, lab, "Compare", "Accuracy on a labelled folder")
     dialog = window.findChild(AccuracyDialog)
+    qtbot.waitUntil(dialog.isActiveWindow)
     qtbot.keyClicks(dialog.picker.data, f"{films}\r")
     settle(qtbot, window)
     qtbot.keyClicks(dialog.picker.meanings["clear"], "No")
