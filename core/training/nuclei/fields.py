@@ -76,6 +76,22 @@ def defocused(field: Field, random: np.random.Generator) -> Field:
     return Field(picture, np.zeros_like(field.instances), field.um_per_pixel)
 
 
+def thinned(field: Field, random: np.random.Generator) -> Field:
+    """A field with only some of its nuclei, on a pale ground, as in fat or oedema.
+
+    The outlined fields are all crowded, so a network would otherwise take a lone nucleus for dust.
+    """
+    picture, instances, scale = field
+    kept = (random.random(instances.max() + 1) < random.uniform(0.08, 0.4))[instances] & (instances > 0)
+    halo = cv2.dilate(kept.astype(np.float32), np.ones((3, 3)), iterations=int(random.integers(1, 4)))
+    share = cv2.GaussianBlur(halo, (0, 0), random.uniform(0.7, 2))[..., None]
+    nuclei = cv2.dilate((instances > 0).astype(np.uint8), np.ones((7, 7)))[..., None] > 0
+    stroma = np.where(nuclei, cv2.dilate(cv2.medianBlur(picture, 9), np.ones((21, 21))), picture)
+    ground = 255 * (cv2.GaussianBlur(stroma, (0, 0), 1.5) / 255) ** random.uniform(0.05, 0.6)
+    mixed = 255 * ((picture * share + ground * (1 - share)) / 255) ** random.uniform(0.6, 1)
+    return Field(mixed.astype(np.uint8), instances * kept, scale)
+
+
 def negatives(fields: Sequence[Field], count: int, seed: int) -> dict[str, list[Field]]:
     """`count` synthetic fields of each kind. Only pen marks on tissue leave some nuclei to find."""
     random = np.random.default_rng(seed)

@@ -15,7 +15,6 @@ from core.training.nuclei.fields import Field, targets
 
 TRUNK = "resnet18.a1_in1k"
 _WIDTHS = (96, 64, 32)
-_RATE = 2e-3
 _NEGATIVE_SHARE = 0.12
 _OVERSAMPLING = 1.25
 """Fields are kept finer than the network sees them, because turning a crop softens it."""
@@ -147,13 +146,12 @@ def _loss(maps: Tensor, wanted: Tensor, inside: Tensor) -> Tensor:
     )
 
 
-def fit(model: UNet, crops: Crops, schedule: Iterable[float], device: str, batch: int) -> int:
-    """Take a step for each item of `schedule`, the share of the fit that is done. Returns their number."""
+def fit(model: UNet, crops: Crops, schedule: Iterable[float], device: str, batch: int, rate: float) -> None:
+    """Take a step for each item of `schedule`, the share of the fit that is done."""
     model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
-    steps = 0
     for done in schedule:
-        optimiser.param_groups[0]["lr"] = _RATE * min(done / 0.05 + 0.01, (1 + math.cos(math.pi * done)) / 2)
+        optimiser.param_groups[0]["lr"] = rate * min(done / 0.05 + 0.01, (1 + math.cos(math.pi * done)) / 2)
         pictures, wanted, inside = crops.batch(batch)
         with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             maps = model(pictures)
@@ -161,6 +159,4 @@ def fit(model: UNet, crops: Crops, schedule: Iterable[float], device: str, batch
         _loss(maps, wanted, inside).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2)
         optimiser.step()
-        steps += 1
     model.cpu().eval()
-    return steps

@@ -1,7 +1,8 @@
 """Fit the detector on the training fields, export it, and choose its settings on the validation fields."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -18,23 +19,26 @@ from core.support.files import replacing, write_files
 from core.training.networks.export import export_any_size
 from core.training.networks.fitting import best_device
 from core.training.nuclei.dataset import as_scanned, read_fields
-from core.training.nuclei.fields import Field, negatives
+from core.training.nuclei.fields import Field, negatives, thinned
 from core.training.nuclei.fitting import TRUNK, Crops, UNet, fit
 from core.training.nuclei.matching import tally
 
 _CHOICES = {"pixel": (0.3, 0.4, 0.5), "nucleus": (0.6, 0.7, 0.8), "votes": (0.3, 0.6)}
 
 
+_UM_PER_PIXEL, _BATCH, _SIDE, _NEGATIVES = 0.5, 8, 112, 30
+
+
 @dataclass(frozen=True)
-class _Recipe:
-    um_per_pixel: float
+class _Stage:
+    """`thinned` is the share of the fields that also get a sparse copy."""
+
     steps: int
-    batch: int
-    side: int
-    negatives: int
+    rate: float
+    thinned: float
 
 
-_RECIPE = _Recipe(0.5, 1062, 8, 112, 10)
+_STAGES = (_Stage(4800, 2e-3, 0), _Stage(900, 5e-4, 0.6))
 
 
 class _OnePicture(torch.nn.Module):
@@ -55,13 +59,15 @@ def train(data: Path, out: Path, checkpoints: Path, seed: int) -> Path:
     if not (taught and held):
         raise DatasetError("the table needs fields whose split is train, and others whose split is val")
     outlined = sum(len(np.unique(each.instances)) - 1 for each in taught)
-    name = "-".join(map(str, (MODEL, *asdict(_RECIPE).values(), seed, outlined)))
-    model = _fitted(taught, checkpoints / f"{name}.pt", seed)
+    model = _fitted(taught, _STAGES, checkpoints / f"{MODEL}-{seed}-{outlined}", seed)
     store = ModelStore(out)
     manifest: Manifest = store.draft(MODEL)
     network = export_any_size(_OnePicture(model), np.zeros((64, 96, 3), np.uint8))
     manifest.parts[NETWORK] = write_files(out, {f"{MODEL}/{NETWORK}.onnx": network})
-    manifest.training = asdict(_RECIPE) | {
+    manifest.training = {
+        "um_per_pixel": _UM_PER_PIXEL,
+        "steps": sum(stage.steps for stage in _STAGES),
+        "batch": _BATCH,
         "seed": seed,
         "start": TRUNK,
         "fields": len(taught),
@@ -72,17 +78,22 @@ def train(data: Path, out: Path, checkpoints: Path, seed: int) -> Path:
     return out / MODEL
 
 
-def _fitted(fields: Sequence[Field], checkpoint: Path, seed: int) -> UNet:
+def _fitted(fields: Sequence[Field], stages: Sequence[_Stage], stem: Path, seed: int) -> UNet:
+    """The network after some stages, each of which keeps a checkpoint."""
+    *earlier, stage = stages
+    recipe = repr((list(stages), _UM_PER_PIXEL, _BATCH, _SIDE, _NEGATIVES)).encode()
+    checkpoint = stem.with_name(f"{stem.name}-{hashlib.sha256(recipe).hexdigest()[:10]}.pt")
     torch.manual_seed(seed)
-    model = UNet(pretrained=not checkpoint.is_file())
     if not checkpoint.is_file():
-        device = best_device()
-        empty = [each for own in negatives(fields, _RECIPE.negatives, seed).values() for each in own]
-        crops = Crops(fields, empty, _RECIPE.um_per_pixel, _RECIPE.side, device)
-        fit(model, crops, (step / _RECIPE.steps for step in trange(_RECIPE.steps)), device, _RECIPE.batch)
+        model = _fitted(fields, earlier, stem, seed) if earlier else UNet()
+        random, device = np.random.default_rng(seed), best_device()
+        sparse = [thinned(each, random) for each in fields if random.random() < stage.thinned]
+        empty = [each for own in negatives(fields, _NEGATIVES, seed).values() for each in own]
+        crops = Crops([*fields, *sparse], empty, _UM_PER_PIXEL, _SIDE, device)
+        fit(model, crops, (step / stage.steps for step in trange(stage.steps)), device, _BATCH, stage.rate)
         with replacing(checkpoint) as temporary:
             torch.save(model.state_dict(), temporary)
-    model.load_state_dict(torch.load(checkpoint, weights_only=True))
+    (model := UNet(pretrained=False)).load_state_dict(torch.load(checkpoint, weights_only=True))
     return model.eval()
 
 

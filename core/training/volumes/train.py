@@ -27,7 +27,7 @@ from core.training.volumes.scans import FOLDS, read_scans
 from core.training.volumes.stacks import Stack, frame_all
 
 STEPS = 6000
-_CHECKING_STEPS = 1000
+_CHECKING_STEPS = 700
 """The first fold's network ships. The others only check the recipe, and shorter fits err on the safe side."""
 _SEEN = ("train", "val")
 
