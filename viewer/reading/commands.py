@@ -50,8 +50,7 @@ class ReadingCommands(QObject):
     def finish(self, first: Callable[[], None] = lambda: None) -> None:
         """Record "normal" for what is unanswered and go on, asking first about images that were not shown."""
         form, image = self._room.form, self._room.session.current
-        if not self._may_record:
-            self._room.session.notices.hint("Nothing was recorded. Close the lab or the three planes first.")
+        if not self._may_record():
             return
         if unseen := form.unseen:
             these = "1 image of this study has" if unseen == 1 else f"{unseen} images of this study have"
@@ -61,9 +60,13 @@ class ReadingCommands(QObject):
         first()
         form.finish()
 
-    @property
     def _may_record(self) -> bool:
-        return self._images.isVisible() and not self._shell.experimenting
+        """Whether a key may record now. If not, the reader is told why."""
+        if self._shell.experimenting or not self._images.isVisible():
+            cover = "lab (F6)" if self._shell.experimenting else "three planes (Shift+V)"
+            self._room.session.notices.hint(f"Nothing was recorded. Close the {cover} first.")
+            return False
+        return True
 
     def _add_recording(self) -> None:
         room, add = self._room, partial(self._shell.menus.add, "Case")
@@ -105,7 +108,9 @@ class ReadingCommands(QObject):
     def _finding(self, number: int, untick: bool) -> Callable[[], None] | None:
         choices = (each for question in self._sheet().questions for each in question.choices)
         choice = next((each for each in choices if each.number == number), None)
-        if choice is None or not self._may_record:
+        if not self._may_record():
+            return None
+        if choice is None:
             self._room.session.notices.hint("Nothing was recorded: that key has no finding here.")
             return None
         return partial(self._room.form.choose, choice.task, choice.code, untick)

@@ -116,7 +116,7 @@ class ReadingPanel(QScrollArea):
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.activated.connect(form.draft_action)
         self.note = QPlainTextEdit(
-            placeholderText="Notes on this image; saved as you type", tabChangesFocus=True
+            placeholderText="Notes on this image, for the report; saved as you type", tabChangesFocus=True
         )
         self.note.setFixedHeight(64)
         for widget in (self.reader, self.note):

@@ -1,6 +1,9 @@
 """The commands that open the three-plane viewer and go to a lesion."""
 
+from functools import partial
 from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
 
 from core.annotations.markup import STROKES
 from core.session.controller import Session
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from viewer.volume.page import VolumePage
 
 _HINT = "Drag moves the crosshair, the wheel scrolls, right drag sets the window, Ctrl + wheel zooms."
+_FOURTH_PANE = "Draw in the fourth pane, or close the three planes (Shift+V)."
 
 
 class VolumeCommands:
@@ -20,7 +24,7 @@ class VolumeCommands:
 
     def __init__(self, shell: Shell, session: Session, navigator: Navigator, area: ImageArea) -> None:
         self._shell, self._session, self._area = shell, session, area
-        self.viewer, self._showing = VolumeViewer(session, navigator), False
+        self.viewer, self._showing, self._tool = VolumeViewer(session, navigator), False, ""
         self.page: VolumePage | None = None
         self.action = shell.menus.add(
             "View", "Three planes", self._toggle, "Shift+V", checkable=True, repeat=False, icon="box"
@@ -51,6 +55,10 @@ class VolumeCommands:
         main = self.viewer.main
         if self._area.state.tool in STROKES and main and main.modelled and not self.viewer.shown:
             self.viewer.show(True)
+        elif self._showing and (tool := self._area.state.tool) != self._tool and tool and tool not in STROKES:
+            # After the tool's own hint.
+            QTimer.singleShot(0, self._area, partial(self._session.notices.hint, _FOURTH_PANE))
+        self._tool = self._area.state.tool
 
     def _follow(self) -> None:
         viewer = self.viewer

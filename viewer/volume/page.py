@@ -55,6 +55,7 @@ class VolumePage(QWidget):
         self.linked.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.linked.setToolTip("Unlink, put both crosshairs on one landmark, and link again (Shift+K)")
         self.slice_view, self.lesions = Pane(viewport, state, CLAHE.name), LesionList(viewer)
+        self.slice_view.canvas.leading = True  # so that marks drawn on it show their numbers
         self._grid, self._panes = QGridLayout(), QWidget()
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)

@@ -142,8 +142,10 @@ class Report:
             words=reports.draft(self.keys) if reports else Words(),
             conclusions=conclusions(readings),
             notes=[
-                f"{each.by}{f', {when(each.time)}' * bool(each.time)}: {each.text}"
-                for record in self._records()
+                ", ".join(filter(None, (str(each.by), each.time and when(each.time), place)))
+                + f": {each.text}"
+                for subject in subjects
+                for place, record in subject.placed_records(several=len(subjects) > 1)
                 for each in record.notes
             ],
             parts=[each.part() for each in subjects],

@@ -22,7 +22,7 @@ from core.inference.opinion import Opinion, summary
 from core.inference.pipeline import Inference
 from core.io import Image
 from core.processing.methods import geometry
-from core.storage.records import Reading
+from core.storage.records import Reading, Record
 from core.storage.results import digest
 from core.support.types import Array
 from core.tasks.declaration import Task
@@ -105,6 +105,13 @@ class Subject:
         if len(records) == 1 or self.series.is_volume or any(task.kind.stacked for task in self.tasks):
             return {self.label: [each for record in records for each in record.readings]}
         return {f"{self.label}, image {n}": record.readings for n, record in enumerate(records, 1)}
+
+    def placed_records(self, several: bool) -> Iterator[tuple[str, Record]]:
+        """Each picture's record, with the words that tell it from the others."""
+        records = self.analysed.records
+        for number, record in enumerate(records, 1):
+            words = (self.label * several, f"image {number}" * (len(records) > 1))
+            yield ", ".join(filter(None, words)), record
 
     def marks(self) -> Iterator[tuple[int, Mark, str]]:
         """The readers' drawings, each with its picture's index and its numbers or words."""

@@ -27,10 +27,11 @@ def additions(subject: Analysed) -> Additions | None:
     volume, lines = read_volume(subject.series), []
     if subject.readings and (own := OutlineStore().get(volume_key(volume))):
         before = millilitres(findings.volume_ml) if findings.lesions else "nothing"
-        lines = [
-            f"A reader corrected the outline, and the measurements follow it. The model outlined {before}."
-        ]
         findings = VolumeFindings.of(own.unpacked(), volume, findings.sequence, corrected=True)
+        lines = [
+            f"A reader corrected the outline to {millilitres(findings.volume_ml)}, and the measurements "
+            f"follow it. The model outlined {before}."
+        ]
     mask, sections = findings.mask.unpacked(), Sections(volume)
     point = sections.point(findings.lesions[0].centre) if findings.lesions else sections.centre
     voxel = " x ".join(f"{each:.3g}" for each in volume.spacing_mm[::-1])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.analysis import Picture, Result
+from core.analysis.volumes.findings import VolumeFindings
 from core.io.series import Series
 from core.session.analyzer import Analyzer
 from core.session.controller import Session
@@ -57,6 +58,8 @@ class Reports:
             if image is not None and image.loaded and image.series.sources == series.sources:
                 decoded = {image.index: image.loaded.inference}
                 shown = image.overall if image.overall and image.overall.complete else None
+                if shown and isinstance(shown.details, VolumeFindings) and shown.details.corrected:
+                    shown = None  # the report sets the stored correction beside the model's own outline
             jobs.append((series, decoded, shown))
 
         def run() -> list[Analysed]:

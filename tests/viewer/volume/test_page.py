@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from core.inference.pipeline import Inference
 from core.storage.outlines import OutlineStore
 from core.support.errors import StoreError
+from core.support.jobs import Stamp
 from tests import volumes
 from tests.viewer.driving import Button, Key, Modifier, click, settle, texts
 from tests.volumes import LEFT_LESION, LESION, RIGHT_LESION, save_nifti, save_series
@@ -119,6 +120,10 @@ def test_corrections_change_the_figures_are_kept_and_can_be_undone(read, tmp_pat
     assert "Your outline" in texts(page) and page.lesions.list.count() == 2
     assert reader.window.session.current.overall.details is viewer.findings
     corrected = viewer.findings
+    (reported,) = reader.window.reports.reports.analysis(reader.window.navigator.study, Stamp())()
+    assert reported.result.details == modelled, (
+        "a report must not pass the reader's outline off as the model's"
+    )
     for _ in range(4):
         reader.press(Key.Key_Z, Modifier.ControlModifier)
     assert viewer.findings is modelled and OutlineStore().get(viewer.main.key) is None
