@@ -4,11 +4,11 @@ A feature's module has a function `install(shell, ...)` that takes the shell and
 shows. `MainWindow` calls it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabWidget, QWidget
 
@@ -174,7 +174,7 @@ class Shell:
         self.escapes: list[Callable[[], bool]] = []
         self.chrome: list[QWidget] = [self.panels.tabs]
         self.sidebars: list[QWidget] = []
-        self._hidden: list[QWidget] = []
+        self._concealment = _Concealment(window)
         self._set_aside: list[QWidget] = []
         self._state = window.windowState()
 
@@ -191,13 +191,34 @@ class Shell:
         """Give the whole screen to the middle of the window, or give it back."""
         window, self.presenting = self._window, presenting
         if presenting:
-            self._hidden = [widget for widget in self.chrome if not widget.isHidden()]
             self._state = window.windowState()
-        for widget in self._hidden:
-            widget.setVisible(not presenting)
+            self._concealment.begin(self.chrome)
+        else:
+            self._concealment.end()
         # A hidden menu bar would lose its keys.
         window.menuBar().setMaximumHeight(0 if presenting else window.maximumHeight())
         window.setWindowState(Qt.WindowState.WindowFullScreen if presenting else self._state)
+
+
+class _Concealment(QObject):
+    """Keeps some widgets hidden, even one that shows itself, and then shows those that are due."""
+
+    def begin(self, widgets: Sequence[QWidget]) -> None:
+        self._widgets, self._due = widgets, {widget for widget in widgets if not widget.isHidden()}
+        for widget in widgets:
+            widget.hide()
+            widget.installEventFilter(self)
+
+    def end(self) -> None:
+        for widget in self._widgets:
+            widget.removeEventFilter(self)
+            widget.setVisible(widget in self._due)
+
+    def eventFilter(self, widget: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShowToParent and isinstance(widget, QWidget):
+            self._due.add(widget)
+            widget.hide()
+        return False
 
 
 class _Requests(QObject):

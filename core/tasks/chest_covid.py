@@ -38,7 +38,7 @@ TASK = Task(
     name="chest-covid",
     title="Lung opacity",
     kind=CHEST_FILM,
-    labels={"normal": "No opacity", "covid-19": "COVID-19", "pneumonia": "Other pneumonia"},
+    labels={"normal": "No pneumonia-like opacity", "covid-19": "COVID-19", "pneumonia": "Other pneumonia"},
     findings=(
         Finding("normal", "No lung opacity seen", ("normal",)),
         Finding("opacity", "Lung opacity", ("covid-19", "pneumonia"), serious=True),

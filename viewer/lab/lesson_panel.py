@@ -18,8 +18,8 @@ from viewer.lab.panes import LabPanes
 from viewer.widgets import theme
 
 _ADVICE = (
-    "Set up the panes, then add them as a page. The file holds its pictures without names, dates or file "
-    "names, but text in the pixels stays unless the image's tags declare it."
+    "Click a page to see it, or press Present. To write a page, set up the panes and add it. The file holds "
+    "no names or dates, but text in the pixels stays unless the image's tags declare it."
 )
 _KINDS = f"Lessons (*{LESSON_SUFFIX})"
 
@@ -39,21 +39,27 @@ class LessonPanel(QWidget):
         self.caption.setFixedHeight(120)
         acts: dict[str, Callable[[], object]] = {
             "Add page": self._add,
-            "Update page": self._update,
+            "Update page": lambda: lesson.update(panes.page()),
             "Up": partial(lesson.move, -1),
             "Down": partial(lesson.move, 1),
-            "Remove": lesson.remove,
+            "Remove": partial(self._then_show, lesson.remove),
+            "Undo": partial(self._then_show, lesson.undo),
             "New": partial(self.open, None),
             "Open…": self._choose_file,
             "Save…": self._save,
             "Present (Shift+F6)": present,
         }
         self.buttons = {words: self._button(words, act) for words, act in acts.items()}
-        add, update, up, down, remove, new, open_, save, start = self.buttons.values()
+        add, update, up, down, remove, undo, new, open_, save, start = self.buttons.values()
         update.setToolTip("Give the chosen page the image and the settings that are on screen.")
         self.setLayout(
             theme.column(
-                *(theme.label(_ADVICE, "small"), _even(add, update), self.pages, _even(up, down, remove)),
+                *(
+                    theme.label(_ADVICE, "small"),
+                    _even(add, update),
+                    self.pages,
+                    _even(up, down, remove, undo),
+                ),
                 *(self.title, self.caption, self.state, _even(new, open_, save), start),
                 margin=8,
             )
@@ -90,9 +96,9 @@ class LessonPanel(QWidget):
     def _add(self) -> None:
         self._lesson.add(self._panes.page())
 
-    def _update(self) -> None:
-        shown = self._panes.page()
-        self._lesson.revise(lambda page: replace(shown, title=page.title, caption=page.caption))
+    def _then_show(self, change: Callable[[], None]) -> None:
+        change()
+        self._show(self._lesson.chosen)
 
     def _captioned(self) -> None:
         text = self.caption.toPlainText()
@@ -125,7 +131,10 @@ class LessonPanel(QWidget):
         needing = (self.buttons[words] for words in ("Update page", "Up", "Down", "Remove", "Save…"))
         for widget in (self.title, self.caption, *needing):
             widget.setEnabled(page is not None)
-        self.state.setText("Not saved yet." if lesson.unsaved else "Saved." if page else "")
+        self.buttons["Undo"].setEnabled(lesson.can_undo)
+        self.state.setText(
+            "It has changes that are not saved." if lesson.unsaved else "Saved." if page else ""
+        )
 
 
 def _even(*buttons: QWidget) -> QWidget:

@@ -184,7 +184,11 @@ class LabMenus(QWidget):
         self._add(menu, "Figure as PNG…", partial(self._export_figure, "figure.png"), ready)
         self._add(menu, "Figure as PDF…", partial(self._export_figure, "figure.pdf"), ready)
         swept = self._lab.swept
-        words = f"Sweep of {swept[1].title.lower()} as an animation…" if swept else "Sweep as an animation…"
+        words = (
+            f"Sweep of {self._lab.chain[swept[0]].step.title}: {swept[1].title.lower()}, as an animation…"
+            if swept
+            else "Sweep as an animation…"
+        )
         self._add(menu, words, self._export_animation, ready and swept is not None)
 
     def _export_figure(self, name: str) -> None:

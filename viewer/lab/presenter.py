@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QPushButton, QWidget
 
@@ -24,6 +24,9 @@ _USUAL_CHARACTERS = 280
 
 class Presenter(QWidget):
     """The caption and its buttons. The sliders stay live, and every other command of the window is off."""
+
+    turned = Signal(int)
+    """The index of the page that has come up."""
 
     def __init__(self, shell: Shell, panes: LabPanes, privacy: Privacy) -> None:
         super().__init__()
@@ -122,6 +125,7 @@ class Presenter(QWidget):
         if 0 <= place < len(self.pages):
             self.place, page = place, self.pages[place]
             self._size_type(page)
+            self.turned.emit(place)
             self._buttons[0].setEnabled(place > 0)
             self._buttons[1].setEnabled(page is not self.pages[-1])
             # The steps of one chain keep what the sliders have been set to.

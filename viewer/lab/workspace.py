@@ -38,6 +38,7 @@ class LabWorkspace(QWidget):
         )
         shell.chrome += [self.menus, self.filmstrip]
         self.filmstrip.chosen.connect(self.panes.select)
+        self.presenter.turned.connect(self._follow_presenter)
         self.sliders.refused.connect(notices.failed)
         area.state.marks_changed.connect(lambda: self.page.plots.point_at(area.state.cursor))
         self.hide()
@@ -76,6 +77,10 @@ class LabWorkspace(QWidget):
     def present(self) -> None:
         """Present the lesson from its first page, or without one the chain, step by step."""
         self.presenter.start(self.lesson.pages or step_by_step(self.lab.chain))
+
+    def _follow_presenter(self, place: int) -> None:
+        if self.presenter.pages is self.lesson.pages:
+            self.lesson.choose(place)
 
     def _tour(self, task: Task) -> None:
         assert task.paper is not None

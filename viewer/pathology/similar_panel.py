@@ -95,7 +95,8 @@ class SimilarPanel(QWidget):
             return "Reading the diagnosed pictures…" if model.pictures is None else "Searching…"
         if not model.matches:
             return (
-                "No other patient has a diagnosed picture."
+                "No diagnosed picture is known to be another patient's. "
+                "Those in this folder are left out until each is in a case."
                 if model.pictures and model.pictures.pictures
                 else _NONE
             )

@@ -66,6 +66,9 @@ class SlideOverlay:
                 continue
             cell = np.concatenate([fields.cells[index], fields.cells[index] + 1]) / np.tile(fields.shape, 2)
             corners = pen.on_screen(_corners(cell))
+            if width >= _OUTLINES_FROM:
+                inset = corners + np.sign(corners.mean(0) - corners) * 2
+                pen.line(inset, _name(entry.colour), closed=True, width=1)
             if index == self._review.field:
                 pen.line(
                     pen.on_screen(_corners(fields.boxes[index])), _name(entry.colour), closed=True, width=3

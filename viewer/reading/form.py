@@ -111,7 +111,7 @@ class ReadingPanel(QScrollArea):
         self.disputes.setStyleSheet(f"color: {theme.SERIOUS}; font-weight: 600")
         self.whole, self.alone = QRadioButton(), QRadioButton("This image")
         self.finish, self.withdraw = QPushButton(), QPushButton("Withdraw (U)")
-        self.action = _line("Action, such as a sputum test", form.draft_action, form.commit, self.left.emit)
+        self.action = _line("Action: what is to happen next", form.draft_action, form.commit, self.left.emit)
         self.action.setCompleter(completer := QCompleter(list(_ACTIONS), self.action))
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.activated.connect(form.draft_action)

@@ -32,6 +32,7 @@ class Lesson:
         self.pages: tuple[Page, ...] = ()
         self.chosen, self._saved = -1, self.pages
         self.path: Path | None = None
+        self._before: list[tuple[tuple[Page, ...], int]] = []
 
     @property
     def page(self) -> Page | None:
@@ -43,9 +44,24 @@ class Lesson:
         """Whether quitting would lose any work."""
         return bool(self.pages) and self.pages != self._saved
 
+    @property
+    def can_undo(self) -> bool:
+        """Whether a page has been removed or replaced, with nothing else changed since."""
+        return bool(self._before)
+
+    def undo(self) -> None:
+        """Bring back the page that was last removed or replaced."""
+        if self._before:
+            self._become(*self._before.pop(), undoable=True)
+
+    def update(self, shown: Page) -> None:
+        """Give the chosen page another picture and settings. It keeps its words."""
+        self._before.append((self.pages, self.chosen))
+        self.revise(lambda page: replace(shown, title=page.title, caption=page.caption), undoable=True)
+
     def choose(self, index: int) -> None:
         """Take up a page, or the nearest that there is."""
-        self._become(self.pages, index)
+        self._become(self.pages, index, undoable=True)
 
     def add(self, page: Page) -> None:
         """Put a page after the chosen one."""
@@ -54,14 +70,16 @@ class Lesson:
         place = self.chosen + 1
         self._become((*self.pages[:place], page, *self.pages[place:]), place)
 
-    def revise(self, change: Callable[[Page], Page]) -> None:
+    def revise(self, change: Callable[[Page], Page], undoable: bool = False) -> None:
         """Alter the chosen page."""
         pages = [change(page) if index == self.chosen else page for index, page in enumerate(self.pages)]
-        self._become(pages, self.chosen)
+        self._become(pages, self.chosen, undoable)
 
     def remove(self) -> None:
         """Take out the chosen page."""
-        self._become([page for index, page in enumerate(self.pages) if index != self.chosen], self.chosen)
+        self._before.append((self.pages, self.chosen))
+        others = [page for index, page in enumerate(self.pages) if index != self.chosen]
+        self._become(others, self.chosen, undoable=True)
 
     def move(self, by: int) -> None:
         """Move the chosen page earlier or later."""
@@ -95,7 +113,9 @@ class Lesson:
             self.path, self._saved = path, tuple(map(moved, pages))
             self._become(tuple(map(moved, self.pages)), self.chosen)
 
-    def _become(self, pages: Sequence[Page], chosen: int) -> None:
+    def _become(self, pages: Sequence[Page], chosen: int, undoable: bool = False) -> None:
+        if not undoable:  # going back past this change would lose it
+            self._before = []
         self.pages, self.chosen = tuple(pages), min(max(chosen, 0), len(pages) - 1)
         self.changed.emit()
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QProgressDialog
 
 from core.export.report import Report
 from core.export.report.subject import Subject
+from core.session.reading.form.sheet import sheet
 from core.session.reading.rows import Place
 from core.session.reading.status import State
 from core.storage.records import Reading
@@ -83,6 +84,7 @@ def test_write_sign_and_add_to_a_report(window, press, qtbot, monkeypatch):
         False,
         True,
     )
+    assert "add an addendum" in sheet(window.session, window.room.worklist, window.room.form).message
     qtbot.keyClicks(QApplication.focusWidget(), "Seen again")
     with monkeypatch.context() as patch:
         patch.setattr(main_window, "confirm", lambda _, question: "addendum" not in question)
@@ -184,6 +186,12 @@ def test_print_and_send_give_the_whole_report(window, press, qtbot, tmp_path, mo
     objects = list(map(pydicom.dcmread, sent))
     assert [each.Modality for each in objects] == ["OT", "SEG", "SR", "DOC"]
     assert text_of(objects[-1].EncapsulatedDocument).count("A line") == 70
+    sent.clear()
+    monkeypatch.setattr(editor, "confirm", lambda *_: False)
+    window.session.privacy.hide_identity = True
+    settle(qtbot, window)
+    click(qtbot, dialog.outputs["Send to an archive…"])
+    assert not sent
 
 
 def test_three_selected_films_give_three_reports_with_progress(window, qtbot, out):

@@ -112,6 +112,8 @@ def test_presenting_follows_a_clicker_and_no_key_shows_a_patient(teaching, qtbot
         qtbot.keyClick(window, key)
     settle(qtbot, window)
     assert (lab.presenter.title.text(), window.session.current.source) == ("1 of 2.  CLAHE", film)
+    window.reading.sidebar.show()
+    assert not window.reading.sidebar.isVisible()
     assert "Moreau" not in " ".join([*written(window), texts(window), window.windowTitle()])
     assert lab.presenter.text.font().pixelSize() > 1.5 * window.status.font().pixelSize()
     qtbot.keyClick(window, Key.Key_Period)
@@ -122,7 +124,11 @@ def test_presenting_follows_a_clicker_and_no_key_shows_a_patient(teaching, qtbot
     settle(qtbot, window)
     assert (lab.lab.trial.shown.id, window.grid.panes[1].picked) == ("ceed-canny", AFTER)
     qtbot.keyClick(window, Key.Key_Escape)
-    assert "Moreau" in window.windowTitle()
+    assert ("Moreau" in window.windowTitle(), window.reading.sidebar.isVisible()) == (True, True)
+    pages = lab.lesson.pages
+    for words in ("Remove", "Update page", "Undo", "Undo"):
+        press(qtbot, lab, words)
+    assert (lab.lesson.pages, lab.lesson.chosen) == (pages, 1)
 
 
 def test_leaving_the_lab_returns_from_a_lessons_picture_to_the_patient(teaching, qtbot):

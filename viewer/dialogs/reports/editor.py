@@ -24,13 +24,18 @@ from core.storage.reports import Section, Words
 from viewer.dialogs.archives.parts import button
 from viewer.dialogs.archives.sending import send_to_archive
 from viewer.dialogs.burnt_in import ask_about_burnt_in
+from viewer.dialogs.common import confirm
 from viewer.dialogs.reports.exporting import export_reports
 from viewer.dialogs.reports.letterhead import LetterheadDialog
 from viewer.dialogs.reports.preview import Preview, print_pages
 from viewer.widgets import theme
 
 _SIZE, _FORM_WIDTH, _LONGEST_MENU_LINE = (1040, 700), 340, 70
-_HIDDEN = "Identity is hidden, so typed words are too. Show it (N) to write or to sign."
+_SEND_ANONYMOUS = (
+    "Identity is hidden, so the archive would file this report as a new study without a patient, "
+    "and not in this patient's study. Send it all the same?"
+)
+_HIDDEN = "Identity is hidden, so typed words are too. Press N in the main window to write or to sign."
 
 
 class ReportDialog(QDialog):
@@ -203,6 +208,9 @@ class ReportDialog(QDialog):
             export_reports(self, self._reports, [self.editor.study])
 
     def _send(self) -> None:
+        document = self.editor.document
+        if document and document.anonymous and not confirm(self, _SEND_ANONYMOUS):
+            return
         if write := self.editor.for_archive(self._ask):
             send_to_archive(self, write)
 

@@ -15,7 +15,7 @@ from core.session.reading.form.context import Context, Target, is_known, target_
 from core.session.reading.navigator import Navigator
 from core.session.reading.rows import Place, name_of
 from core.session.reading.scoring import Scoring
-from core.session.reading.status import entries_of, opinion_on, readings_of
+from core.session.reading.status import State, entries_of, opinion_on, readings_of
 from core.session.reading.worklist import Worklist
 from core.session.recorder import Placed
 from core.storage.records import (
@@ -249,6 +249,8 @@ class Form:
         name = name_of(context.scored.study, self._session.privacy)
         self._session.notices.hint(
             f"Recorded for {name}: {words if _has_code(task, reading) else 'your words'}."
+            + " The signed report stays as it was."
+            * (self._worklist.status(context.scored.study.id)[0] is State.SIGNED)
         )
 
     def _reading(

@@ -9,13 +9,15 @@ from core.session.privacy import Privacy
 from core.session.reading.form.context import Context
 from core.session.reading.form.recording import Form, free_text
 from core.session.reading.rows import age_in_words, name_of
-from core.session.reading.status import agrees, opinion_on
+from core.session.reading.status import State, agrees, opinion_on
 from core.session.reading.worklist import Worklist
 from core.storage.agreement import differ
 from core.storage.records import NORMAL, Note, Reading, final, in_words, installed_task, when, worded
 from core.storage.studies import Study
 from core.tasks.declaration import Task
 from core.tasks.rules import Independent
+
+_SIGNED = "The report is signed, and no change here alters it. To correct it, add an addendum (Ctrl+R)."
 
 
 class Choice(NamedTuple):
@@ -96,10 +98,11 @@ def sheet(session: Session, worklist: Worklist, form: Form) -> Sheet:
         for each in context.image.record.notes
         if (image.note is None or each.id != image.note.id) and (each.by == me or not image.blinded)
     ]
+    signed = worklist.status(study.id)[0] is State.SIGNED
     asked, numbers = study.case.question if study.case else "", count()
     return Sheet(
         patient_line(study, privacy),
-        _message(context, hidden, privacy),
+        " ".join(filter(None, (_SIGNED * signed, _message(context, hidden, privacy)))),
         asked if study.case and study.case.anonymous else privacy.mask(asked),
         _disputes(worklist, study, privacy),
         ("Whole case" if study.case else "Whole study") * (study.pictures > 1),
@@ -170,9 +173,13 @@ def _question(
         for differs in [own is not None and differ(task, own, each)]
     ]
     result = context.scored.result if context.joint else Result(tuple(context.image.opinions.values()))
+    if context.image.image and context.image.image.slide and (scored := context.image.overall):
+        result = scored  # the overview itself is refused
     if own and not hidden and (opinion := opinion_on(name, result)):
         agreed = agrees(own, opinion)
         verb = {True: "agree", False: "differ", None: "cannot be compared with this"}[agreed]
+        if agreed and own.findings and set(own.findings) != set(opinion.flagged):
+            verb = "agree in part"
         remarks.append(Remark(f"The models {verb}. {opinion.headline}", agreed is False))
     history = [
         f"{privacy.mask(when(each.time))}  {each.by}{', blind' * each.blind}"
