@@ -27,8 +27,8 @@ _HEAD = """# Nuclei
 
 A U-Net on the first three stages of ResNet-18 marks each nucleus's pixels and points them to its centre, at
 {um_per_pixel} µm a pixel. It learned from {nuclei:,} outlined nuclei in {fields} H&E fields, for {steps:,}
-steps of {batch} crops, with synthetic glass, pen marks and blur as negatives. Its three thresholds were
-chosen on the validation fields.
+steps of {batch} crops, with synthetic glass, pen marks and blur as negatives, and at the end with thinned
+copies of its fields. Its three thresholds were chosen on the validation fields.
 
 """
 _TAIL = """
@@ -39,7 +39,7 @@ _TAIL = """
   That is so in many of the endometrium task's fields.
 - It counts every nucleus alike, whether epithelial, stromal or inflammatory.
 - An outline has 24 vertices around one centre, so a deep cleft or a horseshoe is filled in.
-- A loose cell on bare glass is taken for dust, and is not counted.
+- A loose cell on bare glass may be taken for dust, so sparse tissue is undercounted.
 - A nucleus that the picture's edge cuts is counted, and measured as far as it shows.
 - The negatives are synthetic, and made in the same way as those that it learned from.
 

@@ -59,7 +59,11 @@ def train(data: Path, out: Path, checkpoints: Path, seed: int) -> Path:
     if not (taught and held):
         raise DatasetError("the table needs fields whose split is train, and others whose split is val")
     outlined = sum(len(np.unique(each.instances)) - 1 for each in taught)
-    model = _fitted(taught, _STAGES, checkpoints / f"{MODEL}-{seed}-{outlined}", seed)
+    stem = checkpoints / f"{MODEL}-{seed}-{outlined}"
+    crowded, model = (_fitted(taught, stages, stem, seed) for stages in (_STAGES[:-1], _STAGES))
+    # The mean of the weights keeps most of each stage's gain (Wortsman et al. 2022).
+    for own, earlier in zip(model.state_dict().values(), crowded.state_dict().values(), strict=True):
+        own.copy_((own + earlier) / 2)
     store = ModelStore(out)
     manifest: Manifest = store.draft(MODEL)
     network = export_any_size(_OnePicture(model), np.zeros((64, 96, 3), np.uint8))
