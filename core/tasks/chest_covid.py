@@ -9,7 +9,7 @@ from core.processing.steps import Step
 from core.processing.steps.common import CLAHE, GREY, fitted
 from core.support.types import Array
 from core.tasks.chest import CHEST_FILM, LUNG_FIELDS, SMALL, VARIATION, lung_crop
-from core.tasks.chest_trunk import TRUNK, centred
+from core.tasks.chest_trunk import LUNG_TRUNK, TRUNK, centred
 from core.tasks.declaration import Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
 from core.tasks.rules import Alarm, Finding
@@ -47,6 +47,7 @@ TASK = Task(
     members=(
         Head("dinov2", "DINOv2", TRUNK, (None, "covid-19", "pneumonia")),
         Head("dinov2-centred", "DINOv2 centred", TRUNK, (None, *centred("covid-19", "pneumonia"))),
+        Head("lung-trunk", "Lung trunk", LUNG_TRUNK, (None, "covid-19", "pneumonia")),
         Network(
             "efficientnet",
             "EfficientNet",
@@ -97,7 +98,7 @@ TASK = Task(
     ),
     data="The COVID-19 Radiography Database (Chowdhury et al. 2020; Rahman et al. 2020), COVID-QU-Ex "
     "(Tahir et al. 2021), NIH ChestX-ray14 (Wang et al. 2017) and the normal training films of `chest-tb`. "
-    "The DINOv2 heads also learned from the films of the other chest tasks, children's among them. "
+    "The shared trunks also learned from the films of the other chest tasks, children's among them. "
     "Outside films: Cohen et al. 2020 and the COVID-Net team's Actualmed and Figure 1 sets. "
     "All are offered for research; several are non-commercial, and their formal licences are unverified.",
     caveat="The split between COVID-19 and other pneumonia mostly reflects the hospital, not the cause.",

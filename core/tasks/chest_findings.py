@@ -1,7 +1,7 @@
 """Independent findings on a chest film, each with its own score and threshold."""
 
 from core.tasks.chest import CHEST_FILM, LUNG_FIELDS
-from core.tasks.chest_trunk import FINDINGS, TRUNK, centred
+from core.tasks.chest_trunk import FINDINGS, LUNG_TRUNK, TRUNK, centred
 from core.tasks.declaration import Head, Task
 from core.tasks.rules import Alarm, Finding, Independent
 
@@ -20,6 +20,8 @@ TASK = Task(
     members=(
         Head("dinov2", "DINOv2", TRUNK, tuple(FINDINGS)),
         Head("dinov2-centred", "DINOv2 centred", TRUNK, centred(*FINDINGS)),
+        Head("lung-trunk", "Lung trunk", LUNG_TRUNK, tuple(FINDINGS)),
+        Head("lung-trunk-centred", "Lung trunk centred", LUNG_TRUNK, centred(*FINDINGS)),
     ),
     normals_passed=0.93,
     views=(LUNG_FIELDS,),
@@ -34,6 +36,6 @@ TASK = Task(
         "Tubes and bedside views follow disease in the training films. "
         "A chest drain may pass for a pneumothorax, and an undrained one may be missed.",
         "The heat map, and so the zone that is named, often misses a pneumothorax, a mass or a nodule.",
-        "The network sees the film at 224 pixels, so a thin pneumothorax or a small nodule can vanish.",
+        "The networks see the film at 224 pixels, so a thin pneumothorax or a small nodule can vanish.",
     ),
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from core.processing.steps import Step
 from core.processing.steps.common import CLAHE, EDGES, SMOOTH, TOGGLE, resized
 from core.tasks.chest import CHEST_FILM, FRAME, LUNG_FIELDS, VARIATION, lung_crop, lungs_only
-from core.tasks.chest_trunk import TRUNK, centred
+from core.tasks.chest_trunk import LUNG_TRUNK, TRUNK, centred
 from core.tasks.declaration import Head, Network, Paper, Task
 from core.tasks.recipe import Recipe
 from core.tasks.rules import Alarm, Finding
@@ -50,6 +50,10 @@ TASK = Task(
     members=(
         Head("dinov2", "DINOv2", TRUNK, (None, *centred("tuberculosis-sites"))),
         Head("dinov2-look-alikes", "DINOv2 look-alikes", TRUNK, (None, *centred("tuberculosis-look-alikes"))),
+        Head("lung-trunk", "Lung trunk", LUNG_TRUNK, (None, "tuberculosis-sites")),
+        Head(
+            "lung-trunk-look-alikes", "Lung trunk look-alikes", LUNG_TRUNK, (None, "tuberculosis-look-alikes")
+        ),
         _EFFICIENTNET,
         _MOBILENET,
         _published("vgg16-enhanced", "VGG16 enhanced", ENHANCED, _VGG),
@@ -85,7 +89,7 @@ TASK = Task(
     ),
     data="The Montgomery and Shenzhen sets of the US National Library of Medicine (Jaeger et al. 2014), "
     "published for research, with lung masks by Candemir et al. 2014 and Stirenko et al. 2018 "
-    "(the latter reported as CC BY-NC-SA 4.0). The DINOv2 heads also learned from the films of the other "
+    "(the latter reported as CC BY-NC-SA 4.0). The shared trunks also learned from the films of the other "
     "chest tasks. Outside cases: the Qatar and Dhaka set (Rahman et al. 2020), whose terms are unverified.",
     not_assessed="Whether tuberculosis is active, or another disease explains the film.",
     known_failures=(

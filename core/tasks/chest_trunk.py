@@ -1,4 +1,4 @@
-"""The one network that the three chest tasks share, and what it is taught."""
+"""The two networks that the three chest tasks share, and what they are taught."""
 
 from dataclasses import replace
 

@@ -66,9 +66,9 @@ class Recipe:
     shipped network averages. `integer` makes it compute in 8 bits, two to four times as fast and a
     little less exactly. `smallest` is the share of their size at which training pictures start; they
     grow to full size by the end. That saves time, but costs accuracy where fine texture decides, as in
-    dermoscopy and histology. `questions` are what the heads of a shared trunk are taught. That trunk is
-    frozen, and describes each image once for each of its varied `copies`, which are keyed like a
-    question's targets.
+    dermoscopy and histology. `questions` are what the heads of a shared trunk are taught. `copies`
+    say how often it lists each image, and are keyed like a question's targets; a frozen trunk describes
+    each copy once.
     """
 
     architecture: str

@@ -25,7 +25,7 @@ from core.training.augment import degrade
 from core.training.dataset import NORMAL, Dataset, Sample
 from core.training.examples import copies_of, model_input
 from core.training.networks import fitting
-from core.training.networks.architectures import Describer
+from core.training.networks.architectures import Describer, Shared
 from core.training.networks.export import export
 from core.training.networks.fitting import Run
 from core.training.networks.trunks import starting_point
@@ -96,7 +96,8 @@ class _Build:
             # Every task of the kind makes the same trunk from the same data, so it is fitted and stored once.
             films = self.dataset.of_kind("train")
             self.network(self.home, trunk, films, shared=True)
-            self.manifest.training["trunk images"] = _counts([s for s in films if copies_of(s, trunk.recipe)])
+            counts = _counts([each for each in films if copies_of(each, trunk.recipe)])
+            self.manifest.training[f"{trunk.name} images"] = counts
         self.calibrate_alone([member for member in members if member.published])
         self.calibrate_ensemble([member for member in task.members if not member.published])
         self.manifest.write(self.out / task.name)
@@ -171,7 +172,7 @@ class _Build:
         onnx, weights = export(model, pictures, recipe.flips, recipe.integer)
         path = _shared_path(onnx) if shared else f"{task.name}/{name}.onnx"
         self.manifest.parts[name] = write_files(self.out, {path: onnx, **weights})
-        frozen = ", frozen" if shared else ""
+        frozen = ", frozen" if isinstance(model, Shared) else ""
         training["models"][name] = (
             f"{starting_point(model)}{frozen}; {self.run.epochs or recipe.epochs} epochs"
         )

@@ -95,7 +95,7 @@ class Chain:
     @property
     def stages(self) -> dict[str, Step]:
         """Each link's step by its id, after those that it passes through if it is on."""
-        stages = {}
+        stages: dict[str, Step] = {}
         for link in self.links:
             stages |= {f"{link.id}/{step.name}": step for step in link.step.inside if link.on}
             stages[link.id] = link.step

@@ -30,7 +30,8 @@ class Lesson:
     def __init__(self, exports: Exports) -> None:
         self._exports = exports
         self.pages: tuple[Page, ...] = ()
-        self.chosen, self._saved = -1, self.pages
+        self._saved: tuple[Page, ...] = ()
+        self.chosen = -1
         self.path: Path | None = None
         self._before: list[tuple[tuple[Page, ...], int]] = []
 

@@ -109,6 +109,8 @@ def _provenance(task: Task, manifest: Manifest) -> list[Table]:
     }
     training = manifest.training
     own = {} if all(isinstance(member, Head) for member in task.members) else training["images"]
+    trunks = (member.trunk.name for member in task.members if isinstance(member, Head))
+    shared = {name: training[f"{name} images"] for name in trunks}
     return [
         Table(
             "Training images",
@@ -116,9 +118,12 @@ def _provenance(task: Task, manifest: Manifest) -> list[Table]:
             {name: {"images": count} for name, count in own.items()},
         ),
         Table(
-            "Training images of the shared trunk",
+            "Training images of the shared trunks",
             "A film with several labels counts under each.",
-            {name: {"images": count} for name, count in training.get("trunk images", {}).items()},
+            {
+                name: {trunk: counts.get(name, 0) for trunk, counts in shared.items()}
+                for name in sorted(set().union(*shared.values()))
+            },
         ),
         Table(
             "Starting points",

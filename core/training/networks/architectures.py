@@ -78,7 +78,7 @@ class Localising(nn.Module):
         if self.centred:
             hidden = hidden - hidden.mean((2, 3), keepdim=True)
         # Training pictures may start small.
-        hidden = functional.gelu(hidden + functional.adaptive_avg_pool2d(self.place, hidden.shape[2:]))  # type: ignore[arg-type]
+        hidden = functional.gelu(hidden + functional.adaptive_avg_pool2d(self.place, hidden.shape[2:]))
         around = functional.avg_pool2d(hidden, 3, 1, 1, count_include_pad=False)
         hidden = hidden + functional.gelu(self.mix(torch.cat([hidden, around], 1)))
         local: Tensor = self.head(self.dropout(hidden))

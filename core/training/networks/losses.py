@@ -49,7 +49,8 @@ def of_trunk(
     weights = torch.tensor([question.weight for question in questions])
     member, weights = (each.to(prior.device, non_blocking=True) for each in (member, weights))
     logits, shares = outputs["logits"] + prior, targets.clamp(0)
-    entropy = (logits.clamp(max=30).exp() @ member.T).log1p() - (shares * logits) @ member.T
+    own = logits[:, None].masked_fill(member == 0, -torch.inf)
+    entropy = functional.pad(own, (1, 0)).logsumexp(2) - (shares * logits) @ member.T  # "none" has logit 0
     answers = (entropy * (targets @ member.T >= 0)) @ weights
 
     evidence = outputs["map"]

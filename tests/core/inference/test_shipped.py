@@ -87,7 +87,7 @@ def test_outlines_and_heat_maps_land_on_the_reference_masks(name, least_dice, da
 def test_heat_map_changes_when_the_weights_are_scrambled(film, store, models_copy):
     onnx = pytest.importorskip("onnx", reason="needs the train extra")
     manifest = Manifest.read(models_copy / TB.name)
-    for name in ("trunk", "efficientnet", "mobilenet"):
+    for name in ("trunk", "lung-trunk", "efficientnet", "mobilenet"):
         file = next(iter(manifest.parts[name]))
         model = onnx.load(models_copy / file, load_external_data=False)
         for tensor in model.graph.initializer:

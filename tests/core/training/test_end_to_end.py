@@ -4,6 +4,7 @@ import json
 import logging
 from contextlib import nullcontext
 from functools import partial
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from core.inference.pipeline import Inference
 from core.inference.store import SHIPPED, ModelStore
 from core.tasks import all_tasks, task_named
 from core.tasks.declaration import Head, Network
+from core.tasks.recipe import Question
 from core.training.dataset import read_dataset
 from tests.support import save_picture
 
@@ -65,11 +67,40 @@ class SmallLayers(torch.nn.Module):
         return {"features": self.mixtures(patches.permute(0, 2, 3, 1))}
 
 
+class SmallMobileNet(SmallLayers):
+    """Stands in for MobileNetV3 in the same way, at two scales."""
+
+    def __init__(self, scales):
+        super().__init__((0, 0))
+        self.model = SimpleNamespace(feature_info=SimpleNamespace(channels=lambda: [self.WIDTH] * 2))
+
+    def forward(self, pictures):
+        side = pictures.shape[1] * 14 // 16
+        small = torch.nn.functional.interpolate(pictures.permute(0, 3, 1, 2).float(), (side, side))
+        fine = super().forward(small.permute(0, 2, 3, 1))["features"].permute(0, 3, 1, 2)
+        return [fine, torch.nn.functional.avg_pool2d(fine, 2)]
+
+
+def test_the_trunks_loss_is_cross_entropy_however_sure_it_is():
+    from core.training.networks.losses import of_trunk
+
+    questions = [Question(("a",), {}), Question(("b", "c"), {})]
+    logits = torch.tensor([[0.5, -1, 2], [90, 300, -70], [-90, 40, 300]])
+    targets, nowhere = torch.tensor([[0.0, 0, 1], [1, 1, 0], [1, 0, 0]]), torch.zeros(3, 3, dtype=torch.bool)
+    outputs = {"logits": logits, "map": torch.ones(3, 3, 2, 2)}
+    found = of_trunk(questions, outputs, torch.zeros(3), targets, torch.ones(3, 4, 4), nowhere)
+    reference = torch.nn.functional
+    expected = reference.binary_cross_entropy_with_logits(logits[:, 0], targets[:, 0])
+    expected += reference.cross_entropy(reference.pad(logits[:, 1:], (1, 0)), torch.tensor([2, 1, 0]))
+    assert float(found) == pytest.approx(float(expected))
+
+
 def test_findings_are_learned_located_and_offered_by_their_validation_auc(cli, tmp_path, monkeypatch):
     from core.training.networks import trunks
 
     without_torch_trace(monkeypatch)
     monkeypatch.setattr(trunks, "Layers", SmallLayers)
+    monkeypatch.setattr(trunks, "mobilenet_large", SmallMobileNet)
     invisible = "|".join(label for label in FINDINGS.labels if label != "mass")
     labels, counts, models = ("normal", "mass", invisible), (12, 12, 6), tmp_path / "models"
     data = tiny_set(tmp_path / "data", labels, counts, unreadable=["test"])  # training must not open them

@@ -165,6 +165,12 @@ def test_preset_set_and_python_give_the_same_pixels(cli, small, tmp_path):
     assert len(view_names()) > 20
 
 
+@pytest.mark.parametrize("name", ["chest-tb-efficientnet", "chest-tb-mobilenet", "chest-covid-mobilenet"])
+def test_released_preset_on_a_members_input_opens(name):
+    chain = presets.load(str(Path(__file__).parents[3] / "stored" / f"preset-1-{name}.json"))
+    assert (f"{chain.task.name}-{chain.member.name}", chain.links[-2].id) == (name, "noise")
+
+
 def test_released_preset_opens_and_a_spoilt_one_is_refused(tmp_path):
     stored = Path(__file__).parents[3] / "stored" / "preset-1.json"
     expected = (
