@@ -103,6 +103,7 @@ LUNG_TRUNK = Network(
         Variation(rotation=10, zoom=(0.9, 1.25), aspect=1.2, shift=0.05, tone=1.3, softest=0.45),
         14,
         1.2e-3,
+        flips=2,
         smallest=0.65,
         questions=_TWICE,
         copies={
