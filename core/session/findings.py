@@ -8,6 +8,8 @@ from core.support.errors import sentence
 from core.tasks.declaration import Task
 from core.tasks.rules import Score, Severity
 
+_MOST_NAMED = 2
+
 
 @dataclass(frozen=True)
 class FindingLine:
@@ -54,6 +56,8 @@ def _lines(opinion: Opinion) -> Iterator[FindingLine]:
 
 def _scores(opinion: Opinion, score: Score) -> tuple[str, ...]:
     voters = [each for each in opinion.members if each.in_ensemble]
+    if len(voters) > _MOST_NAMED:  # the task's card names them; here they would push findings out of sight
+        return _stated(score), "Each model: " + " ".join(_own(each, score) for each in voters)
     members = " · ".join(f"{each.member.title}\N{NO-BREAK SPACE}{_own(each, score)}" for each in voters)
     return (_stated(score), members) if len(voters) > 1 else (_stated(score),)
 

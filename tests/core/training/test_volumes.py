@@ -67,7 +67,7 @@ def test_nobody_without_a_tumour_reaches_the_confident_limit():
     ):
         scores[str(number)] = own = np.zeros((2, SIDE, SIDE), np.float32)
         own[:, :side, :side] = 1
-        stacks.append(Stack(str(number), kind, "s", True, 5, 0.005, own, own * 255))
+        stacks.append(Stack(str(number), kind, "s", 0, 5, 0.005, own, own * 255))
     limits = selection.choose(stacks, scores)
     assert limits.outlined_ml <= 1 < limits.confident_ml < 16
     assert limits.score(0) < 0.5 < limits.score(16)

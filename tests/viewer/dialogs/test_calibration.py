@@ -16,6 +16,7 @@ def test_dialog_asks_what_labels_mean_then_puts_the_dragged_threshold_in_force(
     films = site_films(data, tmp_path / "films", {"normal": "normal", "tuberculosis": "TB"})
     window = opened(min((films / "normal").iterdir()))
     next(each for each in window.shell.menus.actions if "threshold" in each.text()).trigger()
+    settle(qtbot, window)
     dialog = window.findChild(CalibrationDialog)
     qtbot.keyClicks(dialog.picker.data, str(films))
     click(qtbot, dialog.picker.start)

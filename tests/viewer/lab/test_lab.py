@@ -144,7 +144,7 @@ def test_tour_steps_through_a_method_with_nothing_open(task, opened, qtbot, monk
         False,
         True,
     )
-    assert (window.session.current.name == "RG1_UNCR.dcm") == task.kind.upright
+    assert window.session.current.path.endswith("RG1_UNCR.dcm") == task.kind.upright
     for number in range(1, count + 1):
         assert tour.title.text().startswith(f"{number} of {count}")
         assert pixels(window.grid.panes[1]).any()

@@ -32,6 +32,7 @@ def test_objective_is_confirmed_for_each_batch_and_a_bar_lights_its_nuclei(
     monkeypatch.setattr(QInputDialog, "getDouble", lambda *_: (0.5, True))
     window = opened(tmp_path / "a", tmp_path / "b")
     qtbot.keyClick(window, Key.Key_N, Modifier.ShiftModifier)
+    settle(qtbot, window)
     panel, session = window.pathology.nuclei_panel, window.pathology.nuclei
     assert ("gives no scale" in texts(panel), session.count) == (True, None)
     choose(0)

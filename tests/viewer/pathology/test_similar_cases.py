@@ -38,6 +38,7 @@ def test_other_patients_diagnoses_are_shown_unless_reading_blind(opened, qtbot, 
         ReadingStore().add(ImageKey.of(read_image(path)), Source(str(path)), record)
     window = opened(own)
     qtbot.keyClick(window, Key.Key_M, Modifier.ShiftModifier)
+    qtbot.waitUntil(lambda: window.session.workers.idle, timeout=60_000)
     panel = window.pathology.similar_panel
     assert listed() == ["Polyp"]
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(atlas))
