@@ -29,10 +29,8 @@ def folder() -> Path:
 
 
 def hand_over(paths: Sequence[str]) -> bool:
-    """Offer some files to an open window, and give whether it took them. A busy or dead one does not."""
+    """Offer some files to an open window, and give whether it took them. A busy one does not."""
     note = folder() / f"{time.time_ns()}-{secrets.token_hex(4)}.json"
-    if not os.path.exists(note.with_name(LOCK)):
-        return False
     try:
         (draft := note.with_suffix(".draft")).write_text(
             json.dumps(list(map(os.path.abspath, paths))), "ascii"

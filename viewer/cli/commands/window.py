@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from itertools import filterfalse
-from os.path import abspath, isfile
+from os.path import abspath, exists, isfile
 from pathlib import Path
 
 from core.inference.runtime import load_runtime
@@ -11,8 +11,8 @@ from core.io.formats import is_lesson
 from core.io.series import Series, Source
 from core.session.controller import Session
 from core.storage.case_file import is_case_file
+from core.support import handover
 from core.support.errors import UsageError
-from core.support.handover import hand_over
 from viewer.cli.arguments import Add, Version, add_flags, add_images
 from viewer.cli.inputs import chosen_store, chosen_task
 from viewer.cli.system import check_desktop
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         _make_way(options.screenshot, paths)
     # An open window cannot take on another launch's settings, nor lend its own to a plain launch.
     plain = not (options.screenshot or options.blind or options.task or options.models or options.new_window)
-    if plain and hand_over(paths):
+    if plain and _window_is_open() and handover.hand_over(paths):
         return 0
     session = Session(
         chosen_store(options), chosen_task(options), options.all_models or not options.screenshot
@@ -57,6 +57,18 @@ def run(options: Namespace) -> int:
         return show(session, paths, options.screenshot, listening=plain)
     finally:
         session.close()
+
+
+def _window_is_open() -> bool:
+    """A window that was killed leaves its lock behind, and nobody should wait for that one."""
+    if not exists(path := handover.folder() / handover.LOCK):
+        return False
+    from PySide6.QtCore import QLockFile  # a first launch starts on its file before Qt
+
+    (lock := QLockFile(str(path))).setStaleLockTime(0)
+    if free := lock.tryLock(0):
+        lock.unlock()
+    return not free
 
 
 def _make_way(screenshot: Path, paths: list[str]) -> None:
